@@ -1,0 +1,1 @@
+"""The board runtime. It needs NumPy, and pynq on a device."""

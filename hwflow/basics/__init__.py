@@ -1,0 +1,1 @@
+"""What every other layer needs: boards, the stage store, external tools and small maths."""

@@ -1,0 +1,23 @@
+"""The base of every config table."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt, ValidationInfo
+
+
+class Spec(BaseModel):
+    """Immutable and closed to unknown keys. A field's docstring is its entry in the manual."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", "."), path.expanduser()).absolute()
+
+
+ConfigPath = Annotated[Path, AfterValidator(_from_config_folder)]
+Count = Annotated[StrictInt, Field(ge=1)]
+Bits = Annotated[StrictInt, Field(ge=1, le=8)]

@@ -1,0 +1,1 @@
+"""Building the bitstream with FINN's ZynqBuild and Vivado."""

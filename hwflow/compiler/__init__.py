@@ -1,0 +1,1 @@
+"""The FINN adapter: from an integer network and its design to RTL."""

@@ -1,0 +1,1 @@
+"""Planning the accelerator: folding, padding and cost."""

@@ -1,0 +1,1 @@
+"""The integer network, and reading it from QONNX."""

@@ -1,0 +1,1 @@
+"""Topology selection, on training and validation data only."""

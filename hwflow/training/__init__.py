@@ -1,0 +1,1 @@
+"""Quantised training: one network with Brevitas, or many as one stack."""

@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_stage_cache(tmp_path_factory):
+    """Tests share the user's installed tools, but never the user's stages."""
+    os.environ["HWFLOW_STAGES"] = str(tmp_path_factory.mktemp("stages"))
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """Files made by others, which the project does not carry."""
+    folder = os.environ.get("HWFLOW_REFERENCE_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("optional: HWFLOW_REFERENCE_DATA names no folder of reference files")
+    return Path(folder).absolute()
