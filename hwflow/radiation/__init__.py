@@ -1,0 +1,1 @@
+"""Bit upsets and input noise, and what they do to the answers."""
