@@ -1,0 +1,107 @@
+"""The plan of an accelerator. It fixes every width and depth of the RTL before training.
+
+Each layer is a chain of streams:
+
+    FIFO -> matrix unit -> converter -> thresholds -> converter (to the next layer's SIMD)
+
+A converter stands only where the lanes differ. The last layer ends at its matrix unit.
+"""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, Self
+
+from hwflow.basics.boards import BOARDS, Board
+from hwflow.basics.shape import LayerShape, NetworkShape
+
+Kind = Literal["dsp", "lut"]  # FINN's MVAU_rtl, or hwflow's LUT layer
+Memory = Literal["distributed", "block"]  # FINN's names for LUTs and block RAM
+
+THRESHOLD_BLOCK_DEPTH = 512
+"""With block memory for thresholds, only the search stages this deep or deeper use it."""
+
+
+def stored_bits(kind: Kind, bits: int) -> int:
+    """The width of a weight or an input in the RTL: FINN's matrix unit needs at least two bits."""
+    return max(bits, 2) if kind == "dsp" else bits
+
+
+def sum_bound(shape: LayerShape) -> int:
+    """No weights and inputs of this shape give a sum of greater magnitude."""
+    return shape.inputs * max((1 << shape.weight_bits - 1) - 1, 1) * ((1 << shape.input_bits) - 1)
+
+
+def accumulator_bits(kind: Kind, shape: LayerShape) -> int:
+    """The signed width of sums and thresholds. It also holds a threshold that no sum reaches."""
+    product_bits = stored_bits(kind, shape.weight_bits) + stored_bits(kind, shape.input_bits)
+    return max((sum_bound(shape) + 1).bit_length() + 1, product_bits)
+
+
+@dataclass(frozen=True)
+class LayerFolding:
+    """One layer: each cycle it multiplies `simd` inputs by the weights of `pe` neurons."""
+
+    shape: LayerShape  # before padding
+    kind: Kind
+    inputs: int  # padded: a multiple of `simd`, and the previous layer's `outputs`
+    outputs: int  # padded: a multiple of `pe`
+    pe: int
+    simd: int
+    output_bits: int  # of each value sent on: the next layer's `input_bits`, or a whole sum
+    threshold_pe: int | None  # divides `pe`; None in the last layer
+    weight_memory: Memory = "distributed"
+    threshold_memory: Memory = "distributed"
+    fifo_depth: int = 0  # beats, in front of the matrix unit; 0: no FIFO
+
+    @property
+    def input_bits(self) -> int:
+        """Unsigned."""
+        return stored_bits(self.kind, self.shape.input_bits)
+
+    @property
+    def weight_bits(self) -> int:
+        """Two's complement; a single bit stands for -1 or +1."""
+        return stored_bits(self.kind, self.shape.weight_bits)
+
+    @property
+    def accumulator_bits(self) -> int:
+        """Two's complement, for sums and thresholds alike."""
+        return accumulator_bits(self.kind, self.shape)
+
+    @property
+    def input_beats(self) -> int:
+        return self.inputs // self.simd
+
+    @property
+    def passes(self) -> int:
+        """How often the matrix unit goes over one sample's inputs."""
+        return self.outputs // self.pe
+
+    @property
+    def output_lanes(self) -> int:
+        return self.threshold_pe or self.pe
+
+
+@dataclass(frozen=True)
+class Design:
+    board_name: str
+    clock_mhz: float
+    layers: tuple[LayerFolding, ...]
+
+    @property
+    def board(self) -> Board:
+        return BOARDS[self.board_name]
+
+    @property
+    def shape(self) -> NetworkShape:
+        return NetworkShape(tuple(layer.shape for layer in self.layers))
+
+    def to_json(self) -> dict[str, Any]:
+        return {**asdict(self), "layers": [asdict(layer) for layer in self.layers]}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        layers = tuple(
+            LayerFolding(**{**layer, "shape": LayerShape(**layer["shape"])})
+            for layer in stored["layers"]
+        )
+        return cls(stored["board_name"], stored["clock_mhz"], layers)
