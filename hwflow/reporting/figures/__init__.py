@@ -1,0 +1,1 @@
+"""The report's drawings, one module for each section."""
