@@ -21,3 +21,16 @@ def reference_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("optional: HWFLOW_REFERENCE_DATA names no folder of reference files")
     return Path(folder).absolute()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs every program, so there only a skip marked "optional:" is no failure."""
+    report = yield
+    if (
+        report.skipped
+        and os.environ.get("HWFLOW_NO_SKIPS")
+        and "optional:" not in report.longreprtext
+    ):
+        report.outcome = "failed"
+    return report

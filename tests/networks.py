@@ -30,4 +30,6 @@ def random_network(widths, input_bits=2, weight_bits=2, activation_bits=2, seed=
         codes = layers[-1].activate(sums).astype(np.int64)
     edges = np.arange(1, 2**input_bits, dtype=np.float32)[None] - 0.5
     zeros = np.zeros(widths[-1])
-    return IntegerNetwork(InputQuantiser(edges), tuple(layers), ScoreDecoder(zeros, zeros + 1, zeros))
+    return IntegerNetwork(
+        InputQuantiser(edges), tuple(layers), ScoreDecoder(zeros, zeros + 1, zeros)
+    )
