@@ -1,7 +1,10 @@
 """A data set, split and encoded. Training and search get only `TrainingData`."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -45,7 +48,44 @@ class Dataset:
     name: str
     training: TrainingData
     test: Split
+    raw_test: np.ndarray  # the test rows before `encoder`: one array, saved without pickle
     encoder: FeatureEncoder  # raw rows to `x`
     classes: tuple[str | int | float | bool, ...]  # the user's labels; empty for regression
     targets: tuple[str, ...] = ()  # the names of the regression targets
     notes: tuple[str, ...] = ()  # what was understood, and what the user should know
+
+    def save(self, folder: Path) -> None:
+        training = self.training
+        splits = {"train": training.train, "validation": training.validation, "test": self.test}
+        for name, split in splits.items():
+            np.save(folder / f"x_{name}.npy", split.x, allow_pickle=False)
+            np.save(folder / f"y_{name}.npy", split.y, allow_pickle=False)
+        np.save(folder / "raw_test.npy", self.raw_test, allow_pickle=False)
+        facts = {key: getattr(self, key) for key in ("name", "classes", "targets", "notes")}
+        facts |= {
+            key: getattr(training, key) for key in ("outputs", "peak", "image_shape", "noise")
+        }
+        facts["encoder"] = self.encoder.to_json()
+        (folder / "dataset.json").write_text(json.dumps(facts))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """The arrays are mapped copy-on-write, so those that a stage never reads cost nothing."""
+
+        def array(name: str) -> np.ndarray:
+            return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c"))
+
+        train, validation, test = (
+            Split(array(f"x_{name}"), array(f"y_{name}"))
+            for name in ("train", "validation", "test")
+        )
+        facts = json.loads((folder / "dataset.json").read_text())
+        shape = facts["image_shape"] and tuple(facts["image_shape"])
+        return cls(
+            facts["name"],
+            TrainingData(train, validation, facts["outputs"], facts["peak"], shape, facts["noise"]),
+            test,
+            array("raw_test"),
+            FeatureEncoder.from_json(facts["encoder"]),
+            *(tuple(facts[key]) for key in ("classes", "targets", "notes")),
+        )

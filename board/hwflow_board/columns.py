@@ -1,0 +1,91 @@
+"""How one column of a table becomes features."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hwflow_board.errors import InputError
+
+# How pandas, R, SQL, Excel and the UCI archive write a missing value.
+MISSING = frozenset(
+    {"", "?", "-", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NaT"}
+    | {"None", "NULL", "null"}
+)
+
+
+@dataclass(frozen=True)
+class NumberColumn:
+    """A number, carried to [0, 1] by straight lines between knots; without knots it stays raw."""
+
+    name: str
+    knots: tuple[float, ...] = ()
+    levels: tuple[float, ...] = ()  # the feature at each knot
+    fill: float | None = None  # stands in for a missing value; None refuses one
+    flags_missing: bool = False  # a second feature is 1 where the value is missing
+
+    @property
+    def width(self) -> int:
+        return 1 + self.flags_missing
+
+    def read(self, values: np.ndarray) -> np.ndarray:
+        """float64, with NaN where a value is missing."""
+        if values.dtype.kind in "biuf":
+            return values.astype(np.float64, copy=False)
+        return np.array([self._number(value, row) for row, value in enumerate(values.tolist())])
+
+    def encode(self, values: np.ndarray, out: np.ndarray) -> None:
+        numbers = self.read(values)
+        missing = np.isnan(numbers) if self.knots else ~np.isfinite(numbers)
+        if missing.any():
+            if self.fill is None:
+                raise InputError(
+                    f"Row {missing.argmax() + 1:,} has no number in column {self.name!r}.",
+                    "Fill it in. The model's data had no gaps, so it has not learnt to fill one.",
+                )
+            numbers = np.where(missing, self.fill, numbers)
+        out[0] = np.interp(numbers, self.knots, self.levels) if self.knots else numbers
+        out[1:] = missing
+
+    def _number(self, value: object, row: int) -> float:
+        try:
+            return float(value if isinstance(value, (float, int)) else category(value) or "nan")
+        except ValueError:
+            raise InputError(
+                f"Row {row + 1:,} has {value!r} in column {self.name!r}, which holds numbers.",
+                "Correct the value, and check the order of the columns.",
+            ) from None
+
+
+@dataclass(frozen=True)
+class CategoryColumn:
+    """One feature for each known category. An unknown category sets none of them."""
+
+    name: str
+    categories: tuple[str, ...]  # "" is a missing value
+
+    @property
+    def width(self) -> int:
+        return len(self.categories)
+
+    def read(self, values: np.ndarray) -> np.ndarray:
+        """The category of each value, as text."""
+        cells = values.tolist()
+        spelt = {cell: category(cell) for cell in set(cells)}
+        return np.array([spelt[cell] for cell in cells], dtype=str)
+
+    def encode(self, values: np.ndarray, out: np.ndarray) -> None:
+        cells = values.tolist()
+        places = {name: place for place, name in enumerate(self.categories)}
+        found = {cell: places.get(category(cell), -1) for cell in set(cells)}
+        codes = np.fromiter(map(found.__getitem__, cells), np.int32, len(cells))
+        np.equal(np.arange(self.width)[:, None], codes, out=out)
+
+
+def category(value: object) -> str:
+    """One spelling for each category, so that 3, 3.0 and " 3" agree, as do all missing values."""
+    text = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+    if text.endswith(".0") and text[:-2].lstrip("-").isdigit():
+        text = text[:-2]
+    return "" if text in MISSING else text

@@ -1,0 +1,169 @@
+"""From the user's raw rows to the model's features, the same on the host and on the board."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from hwflow_board.columns import CategoryColumn, NumberColumn
+from hwflow_board.errors import InputError
+
+# Rows that mix numbers and text are stored as records with these two fields. A field for each
+# column would overflow the header of an NPY file.
+_RECORD = ("hwflow_numbers", "hwflow_texts")
+
+
+@dataclass(frozen=True)
+class FeatureEncoder:
+    """Encodes a table if it has `columns`, images if it has a `peak`, or else plain numbers."""
+
+    features: int
+    peak: int | None = None  # the brightest pixel
+    columns: tuple[NumberColumn | CategoryColumn, ...] = ()
+    layout: tuple[str, ...] = ()  # every column of the training table, used or not
+    labels: tuple[str, ...] = ()  # those of them that the model predicts
+
+    @classmethod
+    def plain(cls, features: int) -> FeatureEncoder:
+        return cls(features)
+
+    def encode(self, raw: Any) -> np.ndarray:
+        """(samples, features), from an array, a DataFrame, a mapping of columns or one sample."""
+        if not self.columns:
+            values = self._numbers(raw)
+            return _finite(values) if self.peak is None else _pixels(values, self.peak)
+        cells = self._cells(raw)
+        encoded = np.empty((self.features, len(cells[0])), np.float32)
+        start = 0
+        for column, values in zip(self.columns, cells, strict=True):
+            column.encode(values, out=encoded[start : start + column.width])
+            start += column.width
+        return encoded.T
+
+    def storable(self, raw: Any) -> np.ndarray:
+        """The same raw rows as one array, which can be sliced and saved without pickle."""
+        if not self.columns:
+            return self._numbers(raw)
+        read = [c.read(values) for c, values in zip(self.columns, self._cells(raw), strict=True)]
+        numbers = np.array([values for values in read if values.dtype.kind == "f"]).T
+        texts = np.array([values for values in read if values.dtype.kind == "U"]).T
+        if not len(texts):
+            return numbers
+        parts = [numbers.reshape(len(texts), -1), texts]
+        fields = [(name, a.dtype, a.shape[1:]) for name, a in zip(_RECORD, parts, strict=True)]
+        records = np.empty(len(texts), fields)
+        records[_RECORD[0]], records[_RECORD[1]] = parts
+        return records
+
+    def names_for(self, width: int) -> tuple[str, ...]:
+        """The names of unnamed columns: those in use, all but the labels, or all."""
+        used = tuple(column.name for column in self.columns)
+        unlabelled = tuple(name for name in self.layout if name not in self.labels)
+        for names in (used, unlabelled, self.layout):
+            if len(names) == width:
+                return names
+        raise InputError(
+            f"The rows have {width:,} values each, but the model takes {len(used):,}.",
+            f"Give these columns, in this order: {listing(used)}.",
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> FeatureEncoder:
+        columns = tuple(
+            (CategoryColumn if "categories" in column else NumberColumn)(**_tuples(column))
+            for column in stored["columns"]
+        )
+        return cls(**{**_tuples(stored), "columns": columns})
+
+    def _numbers(self, raw: Any) -> np.ndarray:
+        values = _array(raw)
+        if values.dtype.kind not in "biuf":
+            raise InputError(
+                f"The input holds {values.dtype.name} values, but the model takes numbers.",
+                f"Give an array of {self.features:,} numbers for each sample.",
+            )
+        batch = values.ndim > 1 and np.prod(values.shape[1:]) == self.features
+        if not batch and (values.size != self.features or values.shape[1:] == (1,)):
+            raise InputError(
+                f"The input has the shape {values.shape}, "
+                f"but the model takes {self.features:,} values for each sample.",
+                f"Give an array of the shape (samples, {self.features}).",
+            )
+        return values.reshape(-1, self.features)
+
+    def _cells(self, raw: Any) -> list[np.ndarray]:
+        """The values of each column in use."""
+        fields = getattr(getattr(raw, "dtype", None), "names", None)
+        if fields == _RECORD:
+            numbers, texts = (iter(np.atleast_1d(raw)[name].T) for name in _RECORD)
+            return [next(texts if isinstance(c, CategoryColumn) else numbers) for c in self.columns]
+        keys = list(fields or (raw.keys() if hasattr(raw, "keys") else ()))
+        named = {str(key).strip(): key for key in keys}
+        if absent := [column.name for column in self.columns if column.name not in named]:
+            if keys != list(range(len(keys))):
+                raise InputError(
+                    f"The rows have no column {listing(absent)}; they have {listing(list(named))}.",
+                    "Give every column that the model was trained on, in any order.",
+                )
+            rows = np.atleast_2d(_array(raw))
+            raw = rows.reshape(len(rows), int(np.prod(rows.shape[1:]))).T
+            named = {name: place for place, name in enumerate(self.names_for(len(raw)))}
+        cells = [np.atleast_1d(_array(raw[named[column.name]])) for column in self.columns]
+        if {values.shape for values in cells} != {cells[0].shape[:1]}:
+            raise InputError(
+                "The columns differ in length, or two share a name.",
+                "Give each column once, with one value for each row.",
+            )
+        return cells
+
+
+def listing(names: Any, limit: int = 12) -> str:
+    """The first few of a sequence, for a message."""
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(repr(name)[:60] for name in names[:limit]) + more
+
+
+def _tuples(stored: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(item) if isinstance(item, list) else item for key, item in stored.items()}
+
+
+def _array(raw: Any) -> np.ndarray:
+    try:
+        return np.asarray(raw)
+    except ValueError as error:
+        raise InputError(
+            "The rows differ in length.", "Give the same number of values in each row."
+        ) from error
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        features = values.astype(np.float32, copy=False)
+    if not np.isfinite(features).all():
+        row, place = np.argwhere(~np.isfinite(features))[0]
+        raise InputError(
+            f"Row {row + 1:,} has {values[row, place]} as its value {place + 1:,}.",
+            "Give finite numbers: this model has no way to fill a gap.",
+        )
+    return features
+
+
+def _pixels(values: np.ndarray, peak: int) -> np.ndarray:
+    if not values.size or (values.dtype == np.uint8 and peak == 255):
+        return values.astype(np.uint8, copy=False)
+    low, high = values.min(), values.max()
+    scaled = values.dtype.kind in "fb" and 0 < high <= 1 < peak
+    if low >= 0 and high <= peak and not scaled:
+        pixels = values.astype(np.uint8, copy=False)
+        if values.dtype.kind != "f" or np.array_equal(pixels, values):
+            return pixels
+    raise InputError(
+        f"The pixels are {values.dtype.name} values from {low:g} to {high:g}, "
+        f"but the model takes whole numbers from 0 to {peak}.",
+        f"Give the raw pixels. For images in [0, 1], that is (x * {peak}).round().astype('uint8').",
+    )
