@@ -1,0 +1,63 @@
+"""The edits that let Verilator and Yosys read FINN's RTL library. None changes the logic."""
+
+import re
+from dataclasses import dataclass
+
+from hwflow_board.errors import ToolError
+
+
+@dataclass(frozen=True)
+class Fix:
+    files: tuple[str, ...]
+    reason: str
+    pattern: str
+    replacement: str
+
+
+FIXES = (
+    Fix(
+        ("add_multi.sv",),
+        "Verilator evaluates no constant function that is declared under a generate block",
+        r"(\tuwire \[SUM_WIDTH-1:0\]  sum0;.*?)"
+        r"(\t\ttypedef int unsigned  leaf_load_t.*?endfunction : init_leaf_loads\n)",
+        r"\2\1",
+    ),
+    Fix(
+        ("fifo.sv",),
+        "Verilator evaluates no constant function that returns an unpacked struct",
+        r"typedef struct \{",
+        "typedef struct packed {",
+    ),
+    Fix(
+        ("fifo.sv", "vpc.sv"),
+        "Yosys' reader refuses `default_nettype inside a module",
+        r"`default_nettype \w+\n",
+        "",
+    ),
+    Fix(
+        ("mvu.sv",),
+        "Yosys' reader refuses a non-blocking assignment in an initial block",
+        r"Dirty <= 0;",
+        "Dirty = 0;",
+    ),
+    Fix(
+        ("thresholding.sv",),
+        "Yosys' reader refuses the reversed slice that the first search step never uses",
+        r"p\.ptr\[M-1:SN\+1\] <",
+        "(p.ptr[M-1:0] >> (SN+1)) <",
+    ),
+)
+
+
+def make_portable(name: str, text: str) -> str:
+    """The library file `name` with its fixes."""
+    for fix in FIXES:
+        if name in fix.files:
+            text, count = re.subn(fix.pattern, fix.replacement, text, flags=re.DOTALL)
+            if not count:
+                raise ToolError(
+                    f"FINN's {name} is not the one that hwflow knows: it cannot be edited where "
+                    f"{fix.reason}.",
+                    "Reinstall the finn-plus release that hwflow requires, and unset FINN_RTLLIB.",
+                )
+    return text
