@@ -1,0 +1,1 @@
+"""Reads a fully connected QONNX model into the integer network, and runs it as the oracle."""
