@@ -4,7 +4,8 @@ Each layer is a chain of streams:
 
     FIFO -> matrix unit -> converter -> thresholds -> converter (to the next layer's SIMD)
 
-A converter stands only where the lanes differ. The last layer ends at its matrix unit.
+A converter stands only where the lanes differ. A layer that sends raw sums has no thresholds.
+A LUT layer is one unit that holds its weights and thresholds.
 """
 
 from dataclasses import asdict, dataclass
@@ -15,6 +16,8 @@ from hwflow.basics.shape import LayerShape, NetworkShape
 
 Kind = Literal["dsp", "lut"]  # FINN's MVAU_rtl, or hwflow's LUT layer
 Memory = Literal["distributed", "block"]  # FINN's names for LUTs and block RAM
+
+DSP_PORT_BITS = {"xc7": 25, "xcup": 27}
 
 THRESHOLD_BLOCK_DEPTH = 512
 """With block memory for thresholds, only the search stages this deep or deeper use it."""
@@ -31,14 +34,27 @@ def sum_bound(shape: LayerShape) -> int:
 
 
 def accumulator_bits(kind: Kind, shape: LayerShape) -> int:
-    """The signed width of sums and thresholds. It also holds a threshold that no sum reaches."""
+    """The signed width of sums and thresholds.
+
+    It has room for a weight upset to the most negative code, and so for a threshold out of reach.
+    """
+    largest = sum_bound(shape) + (1 << shape.input_bits) - 1
     product_bits = stored_bits(kind, shape.weight_bits) + stored_bits(kind, shape.input_bits)
-    return max((sum_bound(shape) + 1).bit_length() + 1, product_bits)
+    return max(largest.bit_length() + 1, product_bits)
+
+
+def dsp_lanes(family: str, shape: LayerShape) -> int:
+    """How many neurons share a DSP slice: FINN packs their weights into its wide port."""
+    weight_bits, input_bits = max(shape.weight_bits, 2), max(shape.input_bits, 2)
+    return 1 + (DSP_PORT_BITS[family] - weight_bits) // (weight_bits + input_bits - 1)
 
 
 @dataclass(frozen=True)
 class LayerFolding:
-    """One layer: each cycle it multiplies `simd` inputs by the weights of `pe` neurons."""
+    """One layer: each cycle it multiplies `simd` inputs by the weights of `pe` neurons.
+
+    The optimiser fills the counts with arrays, to weigh many foldings at once.
+    """
 
     shape: LayerShape  # before padding
     kind: Kind
@@ -47,7 +63,9 @@ class LayerFolding:
     pe: int
     simd: int
     output_bits: int  # of each value sent on: the next layer's `input_bits`, or a whole sum
-    threshold_pe: int | None  # divides `pe`; None in the last layer
+    threshold_pe: (
+        int | None
+    )  # divides `pe` (a LUT layer's equals it); None if the layer sends raw sums
     weight_memory: Memory = "distributed"
     threshold_memory: Memory = "distributed"
     fifo_depth: int = 0  # beats, in front of the matrix unit; 0: no FIFO
@@ -77,8 +95,13 @@ class LayerFolding:
         return self.outputs // self.pe
 
     @property
+    def cycles(self) -> int:
+        """For each sample, in the matrix unit."""
+        return self.input_beats * self.passes
+
+    @property
     def output_lanes(self) -> int:
-        return self.threshold_pe or self.pe
+        return self.pe if self.threshold_pe is None else self.threshold_pe
 
 
 @dataclass(frozen=True)

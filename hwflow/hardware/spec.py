@@ -8,6 +8,9 @@ from hwflow.basics.boards import BOARDS
 from hwflow.basics.spec import Count, Spec
 from hwflow.hardware.design import Kind, Memory
 
+MAX_LANES = 1024
+
+_Lanes = Annotated[Count, Field(le=MAX_LANES)]
 _Rate = Annotated[float, Field(gt=0, strict=True)]
 
 
@@ -16,9 +19,9 @@ class PinnedFolding(Spec):
 
     kind: Kind | None = None
     """The matrix unit: "dsp" for FINN's, or "lut" for the LUT layer."""
-    pe: Count | None = None
+    pe: _Lanes | None = None
     """Neurons computed at once."""
-    simd: Count | None = None
+    simd: _Lanes | None = None
     """Inputs read each cycle."""
     memory: Memory | None = None
     """Where the weights are kept: "distributed" (LUTs) or "block" (block RAM)."""

@@ -1,0 +1,48 @@
+"""What a memory takes in LUTs or block RAM. Sizes are integers, or arrays of them."""
+
+from typing import Any
+
+import numpy as np
+
+Sizes = Any
+
+_BRAM18_SHAPES = ((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1))
+_YOSYS_BRAM18_COST = 129
+
+
+def ceil_div(size: Sizes, step: Sizes) -> Sizes:
+    return -(-size // step)
+
+
+def address_bits(depth: Sizes) -> Sizes:
+    """Verilog's $clog2."""
+    return np.frexp(depth - 1)[1]
+
+
+def rom_bram18(depth: Sizes, width: Sizes) -> Sizes:
+    """Nothing writes a ROM, so Yosys lays its slices of depth side by side in the blocks."""
+    blocks = [ceil_div(ceil_div(depth, rows) * width, bits) for rows, bits in _BRAM18_SHAPES]
+    return np.minimum.reduce(blocks)
+
+
+def rom_columns(depth: Sizes, width: Sizes) -> Sizes:
+    """The bits of a ROM in logic that survive: with few words, many are constant or repeat."""
+    patterns = 2.0 ** np.minimum(depth, 30)
+    return (patterns - 2) * -np.expm1(-width / patterns)
+
+
+def ram_luts(family: str, depth: Sizes, width: Sizes) -> Sizes:
+    """LUT RAM with a read and a write port: one LUT of each slice serves the write address."""
+    slice_luts = 4 if family == "xc7" else 8
+    bits = np.where(depth <= 32, 2, 1) * (slice_luts - 1)
+    return slice_luts * ceil_div(width, bits) * ceil_div(depth, 64)
+
+
+def ram_bram18(family: str, depth: Sizes, width: Sizes) -> Sizes:
+    """The blocks of a RAM whose style is left to Yosys: 0 where it rates LUT RAM cheaper."""
+    blocks = np.minimum.reduce(
+        [ceil_div(depth, rows) * ceil_div(width, bits) for rows, bits in _BRAM18_SHAPES]
+    )
+    banks = ceil_div(depth, 64)
+    lut_cost = 2 * ram_luts(family, depth, width) + (banks - 1) * width / 2
+    return np.where(lut_cost > _YOSYS_BRAM18_COST * blocks, blocks, 0)

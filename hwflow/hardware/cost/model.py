@@ -1,0 +1,51 @@
+"""Turns units into resources. A cost is an array whose last axis is LUT, FF, BRAM18 and DSP."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from hwflow.hardware.cost import units
+from hwflow.hardware.cost.memories import Sizes
+from hwflow.hardware.cost.units import Unit
+from hwflow.hardware.design import Design, LayerFolding
+
+CALIBRATION = Path(__file__).with_name("calibration.json")
+
+
+def layer_units(family: str, layer: LayerFolding) -> dict[str, Unit]:
+    """A layer's units by role, but for the converter to the next layer."""
+    found = {"fifo": units.fifo(family, layer.fifo_depth, layer.simd * layer.input_bits)}
+    if layer.kind == "lut":
+        return {**found, "matrix": units.lut_matrix(layer)}
+    found["weights"] = units.weights(layer)
+    found["matrix"] = units.dsp_matrix(family, layer)
+    if layer.threshold_pe is not None:
+        sum_bits = layer.accumulator_bits
+        found["sums_converter"] = units.converter(layer.pe, layer.threshold_pe, sum_bits)
+        found["thresholds"] = units.thresholds(layer)
+    return found
+
+
+def design_units(design: Design) -> list[dict[str, Unit]]:
+    """Each layer's units by role."""
+    found = [layer_units(design.board.family, layer) for layer in design.layers]
+    for roles, layer, following in zip(found, design.layers, design.layers[1:], strict=False):
+        roles["converter"] = units.converter(layer.output_lanes, following.simd, layer.output_bits)
+    return found
+
+
+def unit_cost(family: str, unit: Unit) -> np.ndarray:
+    rates = _calibration()[family][unit.module]
+    lut, ff = _weigh(unit.lut, rates["lut"]), _weigh(unit.ff, rates["ff"])
+    return np.stack(np.broadcast_arrays(lut, ff, unit.bram18, unit.dsp), axis=-1)
+
+
+def _weigh(terms: dict[str, Sizes], rates: dict[str, float]) -> Sizes:
+    return sum(rates[name] * count for name, count in terms.items())
+
+
+@cache
+def _calibration() -> dict[str, dict[str, dict[str, dict[str, float]]]]:
+    return json.loads(CALIBRATION.read_text())

@@ -1,0 +1,133 @@
+"""Plans the cheapest design that meets a throughput, or the fastest that fits.
+
+A design's price is the sum of its shares of the chip's LUTs, flip-flops, block RAMs and DSPs.
+"""
+
+import math
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from hwflow.basics.boards import BOARDS, Board
+from hwflow.basics.budget import Budget
+from hwflow.basics.shape import NetworkShape
+from hwflow.hardware.chain import Chain
+from hwflow.hardware.design import Design
+from hwflow.hardware.estimate import estimate_design
+from hwflow.hardware.fit import core_limits, excesses
+from hwflow.hardware.options import layer_options
+from hwflow.hardware.refusals import check_pins, check_size
+from hwflow.hardware.spec import PinnedFolding, TargetSpec
+from hwflow_board.errors import InputError
+
+_ANY_CYCLES = 2**40
+_PRICE_ROUNDS = 16
+_HEADROOM = np.array([0.9, 0.9, 1, 1])
+"""LUTs and flip-flops are estimates, so plan within this share of each limit where possible."""
+_LATENCY_SHARE = 0.05
+"""With `fps = "max"`, the share of the chip that it is worth to answer one sample period sooner."""
+
+
+def plan_design(shape: NetworkShape, target: TargetSpec, budget: Budget) -> Design:
+    """Needs only the shape, so a network that cannot fit is refused before it is trained."""
+    budget.enforce(shape)
+    board = BOARDS[target.board]
+    check_size(shape, board, budget)
+    check_pins(shape, target.folding)
+    pins = target.folding + (PinnedFolding(),) * (len(shape.layers) - len(target.folding))
+    limits = np.array(astuple(core_limits(board, budget)))
+    search = _Search(shape, pins, board, target.clock_mhz)
+
+    if target.fps == "max":
+        cycles = _ANY_CYCLES
+        design = search.fastest(limits * _HEADROOM)
+    else:
+        cycles = math.floor(min(target.clock_mhz * 1e6 / target.fps, _ANY_CYCLES))
+        design = search.cheapest(cycles, limits * _HEADROOM).fitting
+    if design is not None:
+        return design
+    attempt = search.cheapest(cycles, limits)
+    if attempt.fitting is None:
+        raise _refusal(search, target, budget, attempt, search.fastest(limits))
+    return attempt.fitting
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    fitting: Design | None
+    nearest: Design | None = None  # if none fits: the one that overshoots its limits least
+
+
+@dataclass(frozen=True)
+class _Search:
+    shape: NetworkShape
+    pins: tuple[PinnedFolding, ...]
+    board: Board
+    clock_mhz: float
+
+    def cheapest(self, cycles: int, limits: np.ndarray, latency_share: float = 0) -> _Attempt:
+        """Raises the price of whatever runs out, until the cheapest design fits."""
+        options = layer_options(self.shape, self.pins, self.board, cycles)
+        if not all(options):
+            return _Attempt(None)
+        chain = Chain(self.board.family, options, cycles)
+        prices = 1 / np.array(astuple(self.board.capacity))
+        step, raised = 2.0, np.zeros(len(prices), bool)
+        misses = []
+        for _ in range(_PRICE_ROUNDS):
+            if (chosen := chain.cheapest(prices, latency_share / cycles, limits)) is None:
+                return _Attempt(None)
+            layers, used = chosen
+            design, short = Design(self.board.name, self.clock_mhz, layers), used > limits
+            if not short.any():
+                return _Attempt(design)
+            misses.append((((used + 1) / (limits + 1)).max(), design))
+            if not latency_share and used @ prices > limits @ prices:
+                break  # even the cheapest costs more than all that there is
+            if (raised & ~short).any():
+                step = math.sqrt(step)  # two resources take turns to run out
+            prices[short] *= step
+            raised = short
+        return _Attempt(None, min(misses, key=lambda miss: miss[0])[1])
+
+    def fastest(self, limits: np.ndarray) -> Design | None:
+        """Bisects on the cycles, from the fewest in which the input can cross the bus."""
+        first = self.shape.layers[0]
+        low = math.ceil(first.inputs * first.input_bits / self.board.port_bits)
+        if design := self.cheapest(low, limits, _LATENCY_SHARE).fitting:
+            return design
+        if (design := self.cheapest(_ANY_CYCLES, limits).fitting) is None:
+            return None
+        while (high := estimate_design(design).cycles_with_buses) > low + 1:
+            middle = max(math.isqrt(low * high), low + 1)
+            if faster := self.cheapest(middle, limits).fitting:
+                design = faster
+            else:
+                low = middle
+        return self.cheapest(high, limits, _LATENCY_SHARE).fitting or design
+
+
+def _refusal(
+    search: _Search, target: TargetSpec, budget: Budget, attempt: _Attempt, fastest: Design | None
+) -> InputError:
+    network = f"The network {'-'.join(map(str, search.shape.widths))}"
+    pinned = " with the pinned folding" if target.folding else ""
+    if fastest is None:
+        nearest = search.cheapest(_ANY_CYCLES, np.array(astuple(core_limits(search.board, budget))))
+        assert nearest.nearest is not None
+        over = excesses(estimate_design(nearest.nearest).resources, search.board, budget)
+        return InputError(
+            f"{network} does not fit{pinned} at any speed. It needs about {'; and '.join(over)}.",
+            "Use fewer neurons or bits, or allow a larger budget or board.",
+        )
+    best = estimate_design(fastest)
+    if attempt.nearest is None:
+        reason = f"It is limited by {' and '.join(best.limited_by)}."
+    else:
+        over = excesses(estimate_design(attempt.nearest).resources, search.board, budget)
+        reason = f"That needs about {'; and '.join(over)}."
+    return InputError(
+        f"{network} cannot reach {target.fps:,.10g} samples/s{pinned} "
+        f"at {target.clock_mhz:g} MHz. {reason}",
+        f'Set target.fps to {math.floor(best.fps):_} or less, or to "max".',
+    )
