@@ -12,6 +12,7 @@ ADAM_BETAS = (0.9, 0.999)
 ADAM_EPSILON = 1e-8
 NORM_MOMENTUM = 0.1
 NORM_EPSILON = 1e-5
+HUBER_WIDTH = 0.05  # in standard deviations of a target: narrow, since the metric is the MAE
 
 _WARM_UP = 0.15
 _PAPER_DROPS = np.array([100, 150, 200, 250]) / 499
@@ -30,6 +31,11 @@ class Recipe:
     shift: bool = False
     frozen_share: float = 0.0  # the last part of training, in which batch norm keeps its statistics
     upset_noise: float = 0.0  # hardening: the spread of noise on each sum, in weight steps
+
+    @property
+    def pooled_scores(self) -> bool:
+        """Whether all scores share one batch norm. If not, each has its own, always frozen."""
+        return self.name == "paper"
 
     def rate_factors(self, done: np.ndarray) -> np.ndarray:
         """The share of the peak rates that applies once this share of training is done."""

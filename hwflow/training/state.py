@@ -67,7 +67,7 @@ def initial_state(data: TrainingData, candidate: Candidate, recipe: Recipe) -> S
         rng = np.random.default_rng([candidate.seed, 1, layer])
         weights.append(rng.uniform(-1, 1, (outputs, inputs)).T.astype(np.float32, order="C"))
         norms.append(np.repeat(np.array([[1], [0], [0], [1]], np.float32), outputs, axis=1))
-    if recipe.name == "default":
+    if not recipe.pooled_scores:
         # These scores keep their statistics, which start them at about unit spread.
         norms[-1][VARIANCE] = len(weights[-1]) * (2.0 if data.is_regression else 0.1)
     return State(tuple(weights), tuple(norms))

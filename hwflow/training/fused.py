@@ -1,0 +1,94 @@
+"""The stack on a CPU: each network in turn takes a chunk of steps, while it is in the cache.
+
+No arithmetic spans two networks, so each result is the same, to the bit, in any company.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from hwflow.training import kernels
+from hwflow.training.batches import Batches
+from hwflow.training.quantisers import Grid, Quantisers
+from hwflow.training.recipe import (
+    ADAM_BETAS,
+    ADAM_EPSILON,
+    HUBER_WIDTH,
+    NORM_EPSILON,
+    NORM_MOMENTUM,
+    Recipe,
+)
+from hwflow.training.spec import Candidate
+from hwflow.training.state import State
+
+
+class FusedLearner:
+    def __init__(
+        self, candidates: Sequence[Candidate], states: Sequence[State], recipe: Recipe
+    ) -> None:
+        self._networks = [
+            _flatten(state, Quantisers.of(candidate), recipe)
+            for candidate, state in zip(candidates, states, strict=True)
+        ]
+        self._settings = kernels.Settings(
+            kernels.LOSSES.index(recipe.loss),
+            HUBER_WIDTH,
+            recipe.pooled_scores,
+            1.0 - recipe.dropout,
+            NORM_MOMENTUM,
+            NORM_EPSILON,
+            float(recipe.weight_rate),
+            float(recipe.norm_rate),
+            float(recipe.weight_decay),
+            *ADAM_BETAS,
+            ADAM_EPSILON,
+        )
+
+    def learn(self, batches: Batches, members: Sequence[int]) -> np.ndarray:
+        networks = [self._networks[member] for member in members]
+        return np.array([kernels.run(net, self._settings, batches, True)[0] for net in networks])
+
+    def outputs(self, levels: np.ndarray, members: Sequence[int]) -> np.ndarray:
+        networks = [self._networks[member] for member in members]
+        batches = Batches.undisturbed(levels, max(net.neuron_starts[-1] for net in networks))
+        return np.array([kernels.run(net, self._settings, batches, False)[1].T for net in networks])
+
+    def state(self, member: int) -> State:
+        net = self._networks[member]
+        table = np.hstack([net.affine[0].reshape(-1, 2), net.statistics])
+        norms = [table[start:end].T.copy() for start, end in pairwise(net.neuron_starts)]
+        if self._settings.pooled_scores:
+            norms[-1][:] = norms[-1][:, :1]
+        weights = [
+            flat.reshape(norm.shape[1], -1).T.copy()
+            for flat, norm in zip(
+                np.split(net.weights[0], net.weight_starts[1:-1]), norms, strict=True
+            )
+        ]
+        return State(tuple(weights), tuple(norms))
+
+
+def _flatten(state: State, quantisers: Quantisers, recipe: Recipe) -> kernels.Network:
+    latent = np.concatenate([weights.T.ravel() for weights in state.weights], dtype=np.float32)
+    norms = np.hstack(state.norms, dtype=np.float32).T
+    weights = np.zeros((4, latent.size), np.float32)
+    weights[0], weights[3] = latent, quantisers.weights.levels(latent)
+    affine = np.zeros((4, 2 * len(norms)), np.float32)
+    affine[0] = norms[:, :2].ravel()
+    return kernels.Network(
+        np.cumsum([0, *(weights.size for weights in state.weights)]),
+        np.cumsum([0, *state.widths[1:]]),
+        np.array([quantisers.feeding(layer).step for layer in range(len(state.weights))]),
+        quantisers.noise_spreads(state.widths, recipe),
+        weights,
+        affine,
+        norms[:, 2:].copy(),
+        _top(quantisers.weights),
+        _top(quantisers.activations),
+        quantisers.activations.step,
+    )
+
+
+def _top(grid: Grid) -> int:
+    return 0 if grid.bipolar else grid.top

@@ -1,0 +1,72 @@
+"""The quantisation spec. Brevitas, the stack and the integer network all take it from here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from hwflow.training.recipe import Recipe
+from hwflow.training.spec import Candidate
+
+# Where the ReLU clips, in standard deviations of a fresh neuron: finer grids can reach further.
+_RELU_LIMITS = {1: 1.0, 2: 2.0, 3: 2.5, 4: 3.0}
+_WIDEST_RELU_LIMIT = 4.0
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Values that are integer levels times `step`, up to `limit`. One bit is -1 or +1."""
+
+    bits: int
+    signed: bool
+    limit: float = 1.0
+
+    @property
+    def bipolar(self) -> bool:
+        return self.bits == 1
+
+    @property
+    def top(self) -> int:
+        """The highest level. A signed grid is symmetric, as FINN's DSP layers need."""
+        return 1 if self.bipolar else 2 ** (self.bits - self.signed) - 1
+
+    @property
+    def step(self) -> float:
+        return self.limit / self.top
+
+    def levels(self, values: np.ndarray) -> np.ndarray:
+        if self.bipolar:
+            return np.where(values >= 0, np.float32(1), np.float32(-1))
+        lowest = -self.top if self.signed else 0
+        return np.clip(np.rint(values / np.float32(self.step)), lowest, self.top)
+
+
+@dataclass(frozen=True)
+class Quantisers:
+    inputs: Grid
+    weights: Grid
+    activations: Grid
+
+    @classmethod
+    def of(cls, candidate: Candidate) -> Self:
+        bits = candidate.activation_bits
+        return cls(
+            Grid(candidate.input_bits, signed=candidate.input_bits == 1),
+            Grid(candidate.weight_bits, signed=True),
+            Grid(bits, signed=bits == 1, limit=_RELU_LIMITS.get(bits, _WIDEST_RELU_LIMIT)),
+        )
+
+    def feeding(self, layer: int) -> Grid:
+        return self.activations if layer else self.inputs
+
+    def noise_spreads(self, widths: Sequence[int], recipe: Recipe) -> np.ndarray:
+        """The standard deviation of the noise that hardening adds to each layer's sums."""
+        limits = [self.feeding(layer).limit for layer in range(len(widths) - 1)]
+        return recipe.upset_noise * np.sqrt(widths[:-1]) * limits
+
+
+def input_codes(features: np.ndarray, peak: float, grid: Grid) -> np.ndarray:
+    """The unsigned code of each feature in [0, peak]."""
+    shares = features.astype(np.float32) / np.float32(peak)
+    return (shares >= 0.5 if grid.bipolar else grid.levels(shares)).astype(np.uint8)
