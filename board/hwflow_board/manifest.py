@@ -31,10 +31,11 @@ class Manifest:
     pixel_peak: float | None = None  # for images: inverting a pixel x gives pixel_peak - x
     network: dict[str, Any] = field(default_factory=dict)  # hidden, neurons, weights
     budget: dict[str, int | None] = field(default_factory=dict)  # the [budget] table
+    part: str = ""  # the board's chip
     capacity: dict[str, int] = field(default_factory=dict)  # the chip's lut, ff, bram18, dsp
     # The counts of each source that has run: "estimate", "synthesis", "implementation".
     resources: dict[str, dict[str, int]] = field(default_factory=dict)
-    # As simulated; no measurement is taken from these.
+    # As simulated. They set deadlines; no measurement is taken from them.
     cycles_per_sample: float | None = None
     latency_cycles: int | None = None
 

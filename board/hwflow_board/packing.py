@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
+from math import gcd
 
 import numpy as np
 
@@ -34,60 +36,60 @@ class StreamFormat:
 
     def pack(self, values: np.ndarray) -> np.ndarray:
         """uint8 (samples, sample_bytes) from integers (samples, values) that fit `bits`."""
+        samples = len(values)
+        beats = _padded(values, self.padded_values).reshape(samples * self.beats, self.lanes)
         if self.signed or self.bits > 8:
-            words = values.astype("<i8")[..., None].view(np.uint8)
-            return self._pack_bits(np.unpackbits(words, axis=2, count=self.bits, bitorder="little"))
-        codes = np.ascontiguousarray(values, np.uint8)
-        if 8 % self.bits:
-            return self._pack_bits(
-                np.unpackbits(codes[..., None], axis=2, count=self.bits, bitorder="little")
-            )
-        beats = _padded(codes, self.padded_values).reshape(len(codes), self.beats, self.lanes)
-        slots = _padded(beats, self.beat_bytes * 8 // self.bits)
-        return _squeeze(slots.reshape(-1), self.bits).reshape(len(codes), self.sample_bytes)
+            words = np.ascontiguousarray(beats, "<i8")[..., None].view(np.uint8)
+            bits = np.unpackbits(words, axis=2, count=self.bits, bitorder="little")
+            packed = _squeeze(bits.reshape(len(beats), self.lanes * self.bits), 1)
+        else:
+            packed = _squeeze(np.ascontiguousarray(beats, np.uint8), self.bits)
+        return packed[:, : self.beat_bytes].reshape(samples, self.sample_bytes)
 
     def unpack(self, packed: np.ndarray) -> np.ndarray:
         """int64 (samples, values) from uint8 (samples, sample_bytes)."""
-        beat, lane = np.divmod(np.arange(self.values), self.lanes)
-        first_byte, first_bit = np.divmod(beat * self.beat_bytes * 8 + lane * self.bits, 8)
+        first_byte, spare_bits = self._windows
         # Read eight bytes from each value's first, then shift its neighbours off both ends.
         rows = _padded(packed, self.sample_bytes + 8)
-        windows = np.ndarray(
-            (len(rows), self.sample_bytes), "<i8", rows.data, strides=(rows.shape[1], 1)
-        )
-        words = windows[:, first_byte]
-        words <<= 64 - self.bits - first_bit
+        shape, strides = (self.sample_bytes, len(rows)), (1, rows.shape[1])
+        words = np.ndarray(shape, "<i8", rows.data, strides=strides)[first_byte]
+        words <<= spare_bits
         words >>= 64 - self.bits
-        return words if self.signed else words & (2**self.bits - 1)
+        return (words if self.signed else words & (2**self.bits - 1)).T
 
-    def _pack_bits(self, bits: np.ndarray) -> np.ndarray:
-        samples = len(bits)
-        flat = _padded(
-            bits.reshape(samples, self.values * self.bits), self.padded_values * self.bits
-        )
-        beats = flat.reshape(samples, self.beats, self.lanes * self.bits)
-        return np.packbits(beats, axis=2, bitorder="little").reshape(samples, self.sample_bytes)
+    @cached_property
+    def _windows(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each value's first byte, and the bits above the value in the eight bytes from there."""
+        beat, lane = np.divmod(np.arange(self.values), self.lanes)
+        first_byte, first_bit = np.divmod(beat * self.beat_bytes * 8 + lane * self.bits, 8)
+        return first_byte, (64 - self.bits - first_bit[:, None]).astype(np.int64)
 
 
-def _padded(array: np.ndarray, width: int) -> np.ndarray:
-    """`array` with zeros added along its last axis."""
-    if array.shape[-1] == width:
-        return array
-    wider = np.zeros((*array.shape[:-1], width), array.dtype)
-    wider[..., : array.shape[-1]] = array
+def _padded(rows: np.ndarray, width: int) -> np.ndarray:
+    if rows.shape[1] == width:
+        return rows
+    wider = np.zeros((len(rows), width), rows.dtype)
+    wider[:, : rows.shape[1]] = rows
     return wider
 
 
 def _squeeze(codes: np.ndarray, bits: int) -> np.ndarray:
-    """Packs a flat array of codes of 1, 2, 4 or 8 bits, each in a byte of its own."""
+    """Packs each row of codes, which have a byte each. A row may gain zero bytes at its end."""
     if bits == 8:
         return codes
+    group = 8 // gcd(8, bits)  # the fewest codes that fill whole bytes
+    groups, group_bytes = -(-codes.shape[1] // group), group * bits // 8
+    words = _padded(codes, groups * group).reshape(-1)
     if bits == 1:
-        return np.packbits(codes, bitorder="little")
-    # One multiplication moves all the codes of a word to its top byte.
-    count = 8 // bits
-    words = codes.view(f"<u{count}")
-    gather = sum(1 << (8 * (count - 1) - (8 - bits) * index) for index in range(count))
-    gathered = words * words.dtype.type(gather)
-    gathered >>= 8 * (count - 1)
-    return gathered.astype(np.uint8)
+        return np.packbits(words, bitorder="little").reshape(len(codes), groups)
+    # Join neighbours in ever wider words: each step moves a word's upper half down to the lower.
+    while words.itemsize < group:
+        half_bits, used_bits = 8 * words.itemsize, bits * words.itemsize
+        words = words.view(f"<u{2 * words.itemsize}")
+        surplus = words >> words.dtype.type(half_bits)
+        surplus *= words.dtype.type(2**half_bits - 2**used_bits)
+        words = np.subtract(words, surplus, out=surplus)
+    if group_bytes == 1:
+        return words.astype(np.uint8).reshape(len(codes), groups)
+    used = words.view(np.uint8).reshape(-1, group)[:, :group_bytes]
+    return used.reshape(len(codes), groups * group_bytes)
