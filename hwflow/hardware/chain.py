@@ -4,11 +4,12 @@ Two neighbours meet only in the stream between them: its padded width, bits and 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
+from hwflow.basics.boards import Board
 from hwflow.hardware import timing
 from hwflow.hardware.cost import units
 from hwflow.hardware.cost.model import layer_units, unit_cost
@@ -55,29 +56,40 @@ class _Links:
 class Chain:
     """Every layer's options, costed once so that they can be weighed at many prices."""
 
-    def __init__(self, family: str, options: Sequence[Sequence[LayerFolding]], cycles: int) -> None:
-        self._stages = [_Stage(family, batches) for batches in options]
-        self._links = [_link(family, *pair, cycles) for pair in pairwise(self._stages)]
+    def __init__(
+        self, board: Board, options: Sequence[Sequence[LayerFolding]], cycles: int
+    ) -> None:
+        self._stages = [_Stage(board.family, batches) for batches in options]
+        self._links = [_link(board.family, *pair, cycles) for pair in pairwise(self._stages)]
+        self._chip_share = 1 / np.array(astuple(board.capacity))
+        # The input DMA is outside the core, but it grows with a stream that does not suit its bus.
+        values, bits, simd, _ = self._stages[0].inlets.T
+        beat_bits, bus_bits = timing.dma_widths(board.port_bits, values, simd, bits)
+        dma = units.converter(np.lcm(beat_bits, bus_bits), bus_bits, 1)
+        self._dma_share = unit_cost(board.family, dma) @ self._chip_share
 
     def cheapest(
-        self, prices: np.ndarray, latency_price: float, limits: np.ndarray
+        self, surcharges: np.ndarray, latency_price: float, limits: np.ndarray
     ) -> tuple[tuple[LayerFolding, ...], np.ndarray] | None:
         """The foldings of least price, and their resources; None if no layers join up.
 
+        A resource's price is its share of the chip times that layer's row of `surcharges`.
         An option that breaks a limit all by itself is a last resort.
         """
-        last_resort = 1_000 * prices @ (limits + 1)
+        prices = surcharges * self._chip_share
+        last_resort = 1_000 * surcharges.max()
         totals = [
-            stage.costs @ prices
+            stage.costs @ price
             + latency_price * stage.drain_cycles
             + last_resort * (stage.costs > limits).any(axis=1)
-            for stage in self._stages
+            for stage, price in zip(self._stages, prices, strict=True)
         ]
+        totals[0] += self._dma_share[self._stages[0].inlet]
         through = []
         for index, links in enumerate(self._links):
             before, after = self._stages[index : index + 2]
             leaving = _least(before.outlet, totals[index], len(before.outlets))
-            through.append(leaving[links.outlet] + links.costs @ prices)
+            through.append(leaving[links.outlet] + links.costs @ prices[index])
             totals[index + 1] += _least(links.inlet, through[-1], len(after.inlets))[after.inlet]
         if np.isinf(totals[-1].min()):
             return None

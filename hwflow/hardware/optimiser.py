@@ -14,11 +14,10 @@ from hwflow.basics.shape import NetworkShape
 from hwflow.hardware.chain import Chain
 from hwflow.hardware.design import Design
 from hwflow.hardware.estimate import estimate_design
-from hwflow.hardware.fit import core_limits, excesses
+from hwflow.hardware.fit import core_limits
 from hwflow.hardware.options import layer_options
-from hwflow.hardware.refusals import check_pins, check_size
+from hwflow.hardware.refusals import check_pins, check_size, too_large, too_slow
 from hwflow.hardware.spec import PinnedFolding, TargetSpec
-from hwflow_board.errors import InputError
 
 _ANY_CYCLES = 2**40
 _PRICE_ROUNDS = 16
@@ -47,9 +46,13 @@ def plan_design(shape: NetworkShape, target: TargetSpec, budget: Budget) -> Desi
     if design is not None:
         return design
     attempt = search.cheapest(cycles, limits)
-    if attempt.fitting is None:
-        raise _refusal(search, target, budget, attempt, search.fastest(limits))
-    return attempt.fitting
+    if attempt.fitting is not None:
+        return attempt.fitting
+    if (fastest := search.fastest(limits)) is not None:
+        raise too_slow(target, budget, fastest, attempt.nearest)
+    smallest = search.cheapest(_ANY_CYCLES, limits).nearest
+    assert smallest is not None, "with no limit on cycles, every shape has a folding"
+    raise too_large(target, budget, smallest)
 
 
 @dataclass(frozen=True)
@@ -67,26 +70,31 @@ class _Search:
 
     def cheapest(self, cycles: int, limits: np.ndarray, latency_share: float = 0) -> _Attempt:
         """Raises the price of whatever runs out, until the cheapest design fits."""
-        options = layer_options(self.shape, self.pins, self.board, cycles)
+        options = layer_options(
+            self.shape, self.pins, self.board, cycles, 2 if latency_share else 1
+        )
         if not all(options):
             return _Attempt(None)
-        chain = Chain(self.board.family, options, cycles)
-        prices = 1 / np.array(astuple(self.board.capacity))
-        step, raised = 2.0, np.zeros(len(prices), bool)
+        chain = Chain(self.board, options, cycles)
+        surcharges = np.ones((len(options), len(limits)))
+        # Layers of a kind would all give up a resource at one price, and overshoot together.
+        sizes = [layer.inputs * layer.outputs for layer in self.shape.layers]
+        eagerness = np.linspace(1.25, 0.75, len(sizes))[np.argsort(sizes).argsort(), None]
+        step, raised = 2.0, np.zeros(len(limits), bool)
         misses = []
         for _ in range(_PRICE_ROUNDS):
-            if (chosen := chain.cheapest(prices, latency_share / cycles, limits)) is None:
+            if (chosen := chain.cheapest(surcharges, latency_share / cycles, limits)) is None:
                 return _Attempt(None)
             layers, used = chosen
             design, short = Design(self.board.name, self.clock_mhz, layers), used > limits
             if not short.any():
                 return _Attempt(design)
             misses.append((((used + 1) / (limits + 1)).max(), design))
-            if not latency_share and used @ prices > limits @ prices:
+            if (used - limits) @ (surcharges.mean(axis=0) / astuple(self.board.capacity)) > 0:
                 break  # even the cheapest costs more than all that there is
             if (raised & ~short).any():
                 step = math.sqrt(step)  # two resources take turns to run out
-            prices[short] *= step
+            surcharges[:, short] *= step**eagerness
             raised = short
         return _Attempt(None, min(misses, key=lambda miss: miss[0])[1])
 
@@ -105,29 +113,3 @@ class _Search:
             else:
                 low = middle
         return self.cheapest(high, limits, _LATENCY_SHARE).fitting or design
-
-
-def _refusal(
-    search: _Search, target: TargetSpec, budget: Budget, attempt: _Attempt, fastest: Design | None
-) -> InputError:
-    network = f"The network {'-'.join(map(str, search.shape.widths))}"
-    pinned = " with the pinned folding" if target.folding else ""
-    if fastest is None:
-        nearest = search.cheapest(_ANY_CYCLES, np.array(astuple(core_limits(search.board, budget))))
-        assert nearest.nearest is not None
-        over = excesses(estimate_design(nearest.nearest).resources, search.board, budget)
-        return InputError(
-            f"{network} does not fit{pinned} at any speed. It needs about {'; and '.join(over)}.",
-            "Use fewer neurons or bits, or allow a larger budget or board.",
-        )
-    best = estimate_design(fastest)
-    if attempt.nearest is None:
-        reason = f"It is limited by {' and '.join(best.limited_by)}."
-    else:
-        over = excesses(estimate_design(attempt.nearest).resources, search.board, budget)
-        reason = f"That needs about {'; and '.join(over)}."
-    return InputError(
-        f"{network} cannot reach {target.fps:,.10g} samples/s{pinned} "
-        f"at {target.clock_mhz:g} MHz. {reason}",
-        f'Set target.fps to {math.floor(best.fps):_} or less, or to "max".',
-    )

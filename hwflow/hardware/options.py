@@ -29,13 +29,17 @@ from hwflow.hardware.spec import MAX_LANES, PinnedFolding
 
 _COUNTS = ("inputs", "outputs", "pe", "simd", "threshold_pe", "fifo_depth")
 _PADDINGS = (8, 32)  # the fewest and the most widths tried; between them, a quarter of the layer
+_MAX_HLS_BITS = 8191  # of the word through which a DMA converts the bus to the stream
 _LUT_ROM_DEPTH = 64  # a block RAM cannot beat one LUT a bit
 
 
 def layer_options(
-    shape: NetworkShape, pins: Sequence[PinnedFolding], board: Board, cycles: int
+    shape: NetworkShape, pins: Sequence[PinnedFolding], board: Board, cycles: int, breadth: int
 ) -> list[list[LayerFolding]]:
-    """For each layer, batches of foldings that take at most `cycles`, buses included."""
+    """For each layer, batches of foldings that take at most `cycles`, buses included.
+
+    `breadth` is how many PEs are tried from the least that keeps up. More only buy latency.
+    """
     next_pins = [*pins[1:], PinnedFolding()]
     widths = [
         _padded_widths(layer.outputs, math.lcm(pin.pe or 1, following.simd or 1))
@@ -51,7 +55,8 @@ def layer_options(
                 inputs, simd = _divisors(widths[index - 1], pin.simd)
             else:
                 inputs, simd = _bus_inputs(layer.inputs, bits, pin.simd, board.port_bits, cycles)
-            batch = _fold(layer, kind, inputs, simd, widths[index], pin.pe, cycles)
+            tries = breadth + is_last  # the least PE may not suit the output bus
+            batch = _fold(layer, kind, inputs, simd, widths[index], pin.pe, cycles, tries)
             if index == 0 and kind == "dsp":
                 # Only a unit that reads faster than the bus delivers needs to gather a sample.
                 beats = timing.bus_beats(board.port_bits, batch.inputs, batch.simd, bits)
@@ -104,7 +109,9 @@ def _bus_inputs(
     """Padded widths and SIMDs that the bus can feed: the least SIMD for each count of beats."""
     simd = np.array([pinned]) if pinned else np.arange(1, min(features + port_bits, MAX_LANES) + 1)
     beats = ceil_div(features, simd)[:, None] + np.arange(port_bits // 8)
-    fed = timing.bus_beats(port_bits, beats * simd[:, None], simd[:, None], bits) <= cycles
+    stream = (port_bits, beats * simd[:, None], simd[:, None], bits)
+    buildable = np.lcm(*timing.dma_widths(*stream)) <= _MAX_HLS_BITS
+    fed = (timing.bus_beats(*stream) <= cycles) & (buildable | bool(pinned))
     fewest = np.where(fed, beats, cycles + 1).min(axis=1)
     useful = fewest < np.minimum.accumulate(np.append(cycles + 1, fewest[:-1]))
     return (fewest * simd)[useful], simd[useful]
@@ -118,19 +125,21 @@ def _fold(
     widths: np.ndarray,
     pinned_pe: int | None,
     cycles: int,
+    tries: int,
 ) -> LayerFolding:
     """Every way to read the inputs, with every padded width and the PEs that keep up."""
     (fast,) = np.nonzero(inputs // simd <= cycles)
     rows, outputs = np.repeat(fast, len(widths)), np.tile(widths, len(fast))
     passes = cycles // (inputs // simd)[rows]
-    kept, pe = _least_divisors(outputs, ceil_div(outputs, passes), _divisors(widths, pinned_pe))
+    table = _divisors(widths, pinned_pe)
+    kept, pe = _least_divisors(outputs, ceil_div(outputs, passes), table, tries)
     rows, outputs, threshold_pe = rows[kept], outputs[kept], None
     if layer.activation_bits and kind == "lut":
         threshold_pe = pe
     elif layer.activation_bits and len(rows):
         # Thresholds finish one pass during the next: a stalled matrix unit is slow to restart.
         needed = ceil_div(pe, (inputs // simd)[rows])
-        kept, threshold_pe = _least_divisors(pe, needed, _divisors(np.unique(pe)))
+        kept, threshold_pe = _least_divisors(pe, needed, _divisors(np.unique(pe)), tries)
         rows, outputs, pe = rows[kept], outputs[kept], pe[kept]
     counts: dict[str, Sizes] = {
         "inputs": inputs[rows],
@@ -145,14 +154,14 @@ def _fold(
 
 
 def _least_divisors(
-    values: np.ndarray, needed: np.ndarray, table: tuple[np.ndarray, np.ndarray]
+    values: np.ndarray, needed: np.ndarray, table: tuple[np.ndarray, np.ndarray], tries: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each value's two least divisors from `needed` up, as rows of `values` and divisors."""
+    """Each value's least few divisors from `needed` up, as rows of `values` and divisors."""
     dividends, divisors = table
     base = MAX_LANES + 2
     least = np.searchsorted(dividends * base + divisors, values * base + needed.clip(max=base - 1))
-    rows, places = np.tile(np.arange(len(values)), 2), np.concatenate([least, least + 1])
-    found = np.append(dividends, [0, 0])[places] == values[rows]
+    rows, places = np.arange(len(values)).repeat(tries), (least[:, None] + range(tries)).ravel()
+    found = np.append(dividends, [0] * tries)[places] == values[rows]
     return rows[found], divisors[places[found]]
 
 

@@ -1,13 +1,16 @@
-"""What no folding can build, refused before the search begins."""
+"""Why a network gets no design, in words that name the resource and the remedy."""
 
+import math
 from collections.abc import Sequence
 
 from hwflow.basics.boards import Board
 from hwflow.basics.budget import Budget
 from hwflow.basics.shape import NetworkShape
-from hwflow.hardware.fit import core_limits
+from hwflow.hardware.design import Design
+from hwflow.hardware.estimate import estimate_design
+from hwflow.hardware.fit import core_limits, excesses
 from hwflow.hardware.lut_layer import cost as lut_layer
-from hwflow.hardware.spec import PinnedFolding
+from hwflow.hardware.spec import PinnedFolding, TargetSpec
 from hwflow_board.errors import InputError
 
 _MAX_INPUT_BITS = 8
@@ -28,7 +31,7 @@ def check_size(shape: NetworkShape, board: Board, budget: Budget) -> None:
     held = limits.bram18 * _BRAM18_BITS + limits.lut * _LUT_BITS
     if needed > held:
         raise InputError(
-            f"The network {'-'.join(map(str, shape.widths))} does not fit in memory. Its weights "
+            f"{_title(shape)} does not fit in memory. Its weights "
             f"take {needed:,} bits, but the {limits.bram18:,} BRAM18 blocks and {limits.lut:,} "
             f"LUTs that the core may use on the {board.name} hold {held:,}.",
             "Use fewer neurons or weight bits, or allow a larger budget or board.",
@@ -49,3 +52,39 @@ def check_pins(shape: NetworkShape, pins: Sequence[PinnedFolding]) -> None:
                 "which takes weights and activations of at most 2 bits.",
                 'Use kind = "dsp", or fewer bits.',
             )
+
+
+def too_large(target: TargetSpec, budget: Budget, smallest: Design) -> InputError:
+    return InputError(
+        f"{_title(smallest.shape, target.folding)} does not fit at any speed. "
+        f"It needs about {_excesses(smallest, budget)}.",
+        "Use fewer neurons or bits, or allow a larger budget or board.",
+    )
+
+
+def too_slow(
+    target: TargetSpec, budget: Budget, fastest: Design, fast_enough: Design | None
+) -> InputError:
+    """`fastest` fits. `fast_enough` does not, and is None if no folding is that fast."""
+    best, first = estimate_design(fastest), fastest.shape.layers[0]
+    port_bits = fastest.board.port_bits
+    port_cycles = math.ceil(first.inputs * first.input_bits / port_bits)
+    if fast_enough is not None:
+        reason = f"That needs about {_excesses(fast_enough, budget)}."
+    elif port_cycles * float(target.fps) > target.clock_mhz * 1e6:
+        reason = f"A sample takes {port_cycles:,} cycles to cross the {port_bits}-bit memory port."
+    else:
+        reason = f"A sample takes {best.cycles_with_buses:,} cycles in {best.limited_by[0]}."
+    return InputError(
+        f"{_title(fastest.shape, target.folding)} cannot reach {target.fps:,.10g} samples/s "
+        f"at {target.clock_mhz:g} MHz. {reason}",
+        f'Set target.fps to {math.floor(best.fps):_} or less, or to "max".',
+    )
+
+
+def _title(shape: NetworkShape, pins: Sequence[PinnedFolding] = ()) -> str:
+    return f"The network {'-'.join(map(str, shape.widths))}" + (", as pinned," if pins else "")
+
+
+def _excesses(design: Design, budget: Budget) -> str:
+    return "; and ".join(excesses(estimate_design(design).resources, design.board, budget))

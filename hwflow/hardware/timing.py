@@ -9,10 +9,18 @@ from hwflow.hardware.lut_layer import cost as lut_layer
 _FIFO_CYCLES = 2
 
 
+def dma_widths(port_bits: int, values: Sizes, lanes: Sizes, bits: Sizes) -> tuple[Sizes, Sizes]:
+    """The bits of a stream's beat and of its bus.
+
+    FINN pads each beat to whole bytes, and narrows the bus until its width divides a sample.
+    """
+    beat_bits = ceil_div(lanes * bits, 8) * 8
+    return beat_bits, np.gcd(values // lanes * beat_bits, port_bits)
+
+
 def bus_beats(port_bits: int, values: Sizes, lanes: Sizes, bits: Sizes) -> Sizes:
-    """FINN pads each beat to bytes, and narrows its DMA until the width divides a sample."""
-    sample_bits = values // lanes * ceil_div(lanes * bits, 8) * 8
-    return sample_bits // np.gcd(sample_bits, port_bits)
+    beat_bits, bus_bits = dma_widths(port_bits, values, lanes, bits)
+    return values // lanes * beat_bits // bus_bits
 
 
 def converter_cycles(values: Sizes, lanes_in: Sizes, lanes_out: Sizes) -> Sizes:
