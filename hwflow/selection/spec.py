@@ -50,6 +50,6 @@ class SearchSpec(Spec):
     """Grid: the most validation error, in the same units and with the same default."""
 
     workers: Annotated[StrictInt, Field(ge=1, le=1_024)] | None = None
-    """Local training processes. Default: one for each core, or one in all with a GPU."""
+    """Cores to train on. Default: all of them."""
     scheduler: Annotated[str, Field(min_length=1)] | None = None
     """A Dask scheduler to train on instead, such as "tcp://head-node:8786"."""

@@ -1,0 +1,97 @@
+"""Trains stacks on a Dask cluster. Data and results go over its connections, never by file."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
+from functools import cached_property
+from math import ceil
+
+from distributed import Client, Future, KilledWorker, as_completed
+
+from hwflow.basics.progress import Progress
+from hwflow.data.dataset import TrainingData
+from hwflow.selection.workers import CANDIDATES_PER_THREAD, Stack, code_digest
+from hwflow.training.state import Outcome
+from hwflow_board.errors import HwflowError, InputError, ToolError
+
+_RESUME = "Finished candidates are stored, so the same command will go on from here."
+_INSTALL = "Install this version of hwflow, Python and Dask on the scheduler and on every worker."
+
+
+class ClusterWorkers:
+    """Connects only when something is left to train."""
+
+    def __init__(self, data: TrainingData, address: str) -> None:
+        self._data = data
+        self._address = address
+
+    def close(self) -> None:
+        if "_client" in vars(self):
+            self._client.close()
+
+    def stack_size(self, candidates: int) -> int:
+        threads = sum(self._client.nthreads().values())
+        # Workers of a batch queue come late. Until then, assume that there will be many.
+        return min(CANDIDATES_PER_THREAD, ceil(candidates / threads) if threads else 4)
+
+    def train(
+        self, stacks: Iterable[Stack], progress: Progress
+    ) -> Iterator[tuple[int, list[Outcome]]]:
+        try:
+            progress(0, 1, f"{len(self._client.nthreads())} Dask workers so far")
+            positions = {
+                self._submit(_train, self._shared_data, stack, code_digest()): position
+                for position, stack in enumerate(stacks)
+            }
+            for future in as_completed(positions, loop=self._client.loop):
+                yield positions.pop(future), future.result()
+        except HwflowError:
+            raise
+        except KilledWorker as error:
+            raise ToolError(
+                f"One stack was running on {error.allowed_failures + 1} Dask workers as they died.",
+                f"Give the workers more memory or wall time; their logs say which. {_RESUME}",
+            ) from error
+        except (CancelledError, OSError) as error:
+            raise ToolError(
+                f"The connection to the Dask scheduler at {self._address} was lost.",
+                f"Start it again. {_RESUME}",
+            ) from error
+        except Exception as error:
+            raise ToolError(
+                f"The Dask cluster could not train a stack: {error!r:.500}", f"{_INSTALL} {_RESUME}"
+            ) from error
+
+    @cached_property
+    def _client(self) -> Client:
+        try:
+            return Client(self._address, set_as_default=False)
+        except ValueError as error:
+            raise InputError(
+                f"search.scheduler = {self._address!r} is no Dask address: {error}",
+                'Write it as "tcp://host:port".',
+            ) from error
+        except OSError as error:
+            raise ToolError(
+                f"No Dask scheduler answers at {self._address}.",
+                "Start one with `dask scheduler`, or remove search.scheduler to train here.",
+            ) from error
+
+    @cached_property
+    def _shared_data(self) -> Future:
+        # Scattered data dies with its worker. The scheduler keeps a task, and can run it again.
+        return self._submit(_hold, self._data)
+
+    def _submit(self, *call: object) -> Future:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of large graphs
+            return self._client.submit(*call, pure=False)
+
+
+def _hold(data: TrainingData) -> TrainingData:
+    return data
+
+
+def _train(data: TrainingData, stack: Stack, code: str) -> list[Outcome]:
+    if code != code_digest():
+        raise ToolError("A Dask worker runs another version of hwflow than this machine.", _INSTALL)
+    return stack.train(data, threads=1)

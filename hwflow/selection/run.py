@@ -1,0 +1,86 @@
+"""The search stage: one method's selection, its test on fresh seeds, and the evidence for both."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict, replace
+from typing import Any
+
+from hwflow.basics.budget import Budget
+from hwflow.basics.progress import Progress, silent
+from hwflow.basics.store import Store
+from hwflow.data.dataset import TrainingData
+from hwflow.hardware.spec import TargetSpec
+from hwflow.selection.comparison import compare, train_rivals, verdicts
+from hwflow.selection.grid import confirm, search_grid, thresholds_for
+from hwflow.selection.space import Space
+from hwflow.selection.spec import SearchSpec
+from hwflow.selection.sweep import Sweep, versions
+from hwflow.selection.thermal import search_thermal
+from hwflow.selection.workers import LocalWorkers, Workers
+from hwflow.training.recipe import Recipe
+from hwflow.training.spec import Candidate
+
+_METHODS = {"thermal": search_thermal, "equal-weights": search_grid}
+_FEWEST_COMPARISON_SEEDS = 3
+
+
+def run_search(
+    spec: SearchSpec,
+    data: TrainingData,
+    start: Candidate,
+    recipe: Recipe,
+    budget: Budget,
+    store: Store,
+    progress: Progress = silent,
+    target: TargetSpec | None = None,
+) -> dict[str, Any]:
+    """The `search` section of results.json. Its `selected` is the chosen hidden widths."""
+    recipe = replace(recipe, epochs=spec.epochs or recipe.epochs)
+    space = Space(data, start, recipe, budget, target)
+    fresh = spec.comparison_seeds or max(spec.seeds, _FEWEST_COMPARISON_SEEDS)
+    with open_workers(spec, data) as workers:
+        sweep = Sweep(data, store, workers, progress)
+        section = _METHODS[spec.method](spec, space, sweep)
+        rivals = train_rivals(section["selected"], space.seeds(fresh, spec.seeds), space, sweep)
+    comparison = compare(rivals, space)
+    if spec.method == "equal-weights":
+        section["summary"].append(confirm(thresholds_for(spec, data), rivals["selected"]))
+    section["summary"] += verdicts(comparison)
+    return {
+        "method": spec.method,
+        **section,
+        "comparison": comparison,
+        "trained": sweep.trained,
+        "evidence": _evidence(spec, space),
+    }
+
+
+@contextmanager
+def open_workers(spec: SearchSpec, data: TrainingData) -> Iterator[Workers]:
+    if spec.scheduler is None:
+        yield LocalWorkers(data, spec.workers)
+        return
+    from hwflow.selection.cluster import ClusterWorkers  # Dask takes a second to import
+
+    with closing(ClusterWorkers(data, spec.scheduler)) as workers:
+        yield workers
+
+
+def _evidence(spec: SearchSpec, space: Space) -> dict[str, Any]:
+    """What it takes to repeat the search."""
+    data, start = space.data, space.start
+    return {
+        "data_sha256": data.digest,
+        "train_samples": len(data.train),
+        "validation_samples": len(data.validation),
+        "features": data.features,
+        "outputs": data.outputs,
+        "bits": {
+            "input": start.input_bits,
+            "weight": start.weight_bits,
+            "activation": start.activation_bits,
+        },
+        "recipe": asdict(space.recipe),
+        "seeds": list(space.seeds(spec.seeds)),
+        "versions": dict(versions()),
+    }

@@ -1,0 +1,78 @@
+"""Trains jobs in stacks and stores each finished one, so that a sweep resumes."""
+
+import platform
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib.metadata import version
+from math import ceil
+from pathlib import Path
+
+from hwflow.basics.digest import digest
+from hwflow.basics.progress import Progress, silent
+from hwflow.basics.store import Store
+from hwflow.data.dataset import TrainingData
+from hwflow.selection.trial import Job, Trial
+from hwflow.selection.workers import Stack, Workers, code_digest
+
+_STAGE = "candidates"
+
+
+@cache
+def versions() -> dict[str, str]:
+    """The software that a candidate's result depends on."""
+    libraries = {name: version(name) for name in ("hwflow", "numpy", "numba", "scipy")}
+    return {**libraries, "python": platform.python_version(), "source": code_digest()}
+
+
+@dataclass
+class Sweep:
+    data: TrainingData
+    store: Store
+    workers: Workers
+    progress: Progress = silent
+    trained: int = 0  # networks trained so far, as against those found in the store
+
+    def train(self, jobs: Sequence[Job], note: str) -> list[Trial]:
+        """A trial for each job, in order. Equal jobs train once."""
+        keys = [digest([self.data.digest, versions(), job.key]) for job in jobs]
+        folders = {key: self.store.find(_STAGE, key) for key in keys}
+        found = {key: folder for key, folder in folders.items() if folder}
+        missing = {key: job for key, job in zip(keys, jobs, strict=True) if key not in found}
+        if missing:
+            self._train_missing(missing, found, note)
+        return [Trial.load(job.candidate, found[key]) for key, job in zip(keys, jobs, strict=True)]
+
+    def _train_missing(self, jobs: dict[str, Job], stored: dict[str, Path], note: str) -> None:
+        total = len(stored) + len(jobs)
+        groups = self._group(jobs)
+        unfinished = set(range(len(groups)))
+
+        def advance(done: int, steps: int, detail: str) -> None:
+            running = len(groups[min(unfinished)]) * done // max(steps, 1)
+            self.progress(len(stored) + running, total, f"{note}: {detail}")
+
+        stacks = (self._stack([jobs[key] for key in keys]) for keys in groups)
+        for position, outcomes in self.workers.train(stacks, advance):
+            for key, outcome in zip(groups[position], outcomes, strict=True):
+                stored[key] = self.store.obtain(_STAGE, key, partial(Trial.save, outcome))
+            unfinished.remove(position)
+            self.trained += len(outcomes)
+            self.progress(len(stored), total, note)
+
+    def _group(self, jobs: dict[str, Job]) -> list[list[str]]:
+        """Stacks of about equal size. Candidates of one seed go together: they share batches."""
+        alike = defaultdict(list)
+        for key, job in sorted(jobs.items(), key=lambda item: item[1].candidate.seed):
+            alike[job.recipe, job.stop].append(key)
+        most = self.workers.stack_size(len(jobs))
+        groups = []
+        for keys in alike.values():
+            size = ceil(len(keys) / ceil(len(keys) / most))
+            groups += [keys[first : first + size] for first in range(0, len(keys), size)]
+        return groups
+
+    def _stack(self, jobs: list[Job]) -> Stack:
+        initial = [job.initial(self.data) for job in jobs]
+        return Stack([job.candidate for job in jobs], jobs[0].recipe, jobs[0].stop, initial)
