@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ MISSING = frozenset(
     {"", "?", "-", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NaT"}
     | {"None", "NULL", "null"}
 )
+_TRUTHS = {"TRUE": "True", "true": "True", "FALSE": "False", "false": "False"}
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class NumberColumn:
     levels: tuple[float, ...] = ()  # the feature at each knot
     fill: float | None = None  # stands in for a missing value; None refuses one
     flags_missing: bool = False  # a second feature is 1 where the value is missing
+    missing: tuple[str, ...] = ()  # the user's own spellings of a missing value
 
     @property
     def width(self) -> int:
@@ -32,8 +35,15 @@ class NumberColumn:
     def read(self, values: np.ndarray) -> np.ndarray:
         """float64, with NaN where a value is missing."""
         if values.dtype.kind in "biuf":
-            return values.astype(np.float64, copy=False)
-        return np.array([self._number(value, row) for row, value in enumerate(values.tolist())])
+            numbers = values.astype(np.float64, copy=False)
+        else:
+            numbers = np.array(
+                [self._number(cell, row) for row, cell in enumerate(values.tolist())]
+            )
+        for marker in self.missing:
+            with suppress(ValueError):  # only a marker such as -999 can be among numbers
+                numbers = np.where(numbers == float(marker), np.nan, numbers)
+        return numbers
 
     def encode(self, values: np.ndarray, out: np.ndarray) -> None:
         numbers = self.read(values)
@@ -50,7 +60,9 @@ class NumberColumn:
 
     def _number(self, value: object, row: int) -> float:
         try:
-            return float(value if isinstance(value, (float, int)) else category(value) or "nan")
+            if isinstance(value, (float, int)):
+                return float(value)
+            return float(category(value, self.missing) or "nan")
         except ValueError:
             raise InputError(
                 f"Row {row + 1:,} has {value!r} in column {self.name!r}, which holds numbers.",
@@ -64,6 +76,7 @@ class CategoryColumn:
 
     name: str
     categories: tuple[str, ...]  # "" is a missing value
+    missing: tuple[str, ...] = ()
 
     @property
     def width(self) -> int:
@@ -72,20 +85,20 @@ class CategoryColumn:
     def read(self, values: np.ndarray) -> np.ndarray:
         """The category of each value, as text."""
         cells = values.tolist()
-        spelt = {cell: category(cell) for cell in set(cells)}
+        spelt = {cell: category(cell, self.missing) for cell in set(cells)}
         return np.array([spelt[cell] for cell in cells], dtype=str)
 
     def encode(self, values: np.ndarray, out: np.ndarray) -> None:
         cells = values.tolist()
         places = {name: place for place, name in enumerate(self.categories)}
-        found = {cell: places.get(category(cell), -1) for cell in set(cells)}
+        found = {cell: places.get(category(cell, self.missing), -1) for cell in set(cells)}
         codes = np.fromiter(map(found.__getitem__, cells), np.int32, len(cells))
         np.equal(np.arange(self.width)[:, None], codes, out=out)
 
 
-def category(value: object) -> str:
+def category(value: object, missing: tuple[str, ...] = ()) -> str:
     """One spelling for each category, so that 3, 3.0 and " 3" agree, as do all missing values."""
     text = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
     if text.endswith(".0") and text[:-2].lstrip("-").isdigit():
         text = text[:-2]
-    return "" if text in MISSING else text
+    return "" if text in MISSING or text in missing else _TRUTHS.get(text, text)

@@ -7,7 +7,6 @@ from hwflow.data.download import download
 from hwflow.data.idx import read_idx_folder
 from hwflow.data.labels import Truth
 from hwflow.data.spec import DataSpec
-from hwflow_board.errors import InputError
 
 _DIGITS_PEAK = 16
 
@@ -22,11 +21,6 @@ def digits_source(spec: DataSpec) -> Source:
 
 
 def idx_source(spec: DataSpec) -> Source:
-    if spec.label or spec.ignore or spec.categorical or spec.test_path:
-        raise InputError(
-            f"data.path is the folder {spec.path}, but the other keys of [data] describe a table.",
-            "Point data.path at the table's own file.",
-        )
     folder = spec.path or download(spec.title.removesuffix("-odd-even"), spec.mirror)
     images, labels, test_rows = read_idx_folder(folder)
     return image_source(images, _truth(labels, spec), test_rows)

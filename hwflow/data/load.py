@@ -52,6 +52,11 @@ def _source(spec: DataSpec, normalise: bool) -> Source:
     if spec.path is None or spec.path.is_dir():
         from hwflow.data.builtin import digits_source, idx_source
 
+        if spec.describes_table or (spec.task == "regression" and spec.path is None):
+            raise InputError(
+                f"[data] describes a table, but data.path is {spec.path or 'not set'}.",
+                "Point data.path at the table's file, and leave data.name out.",
+            )
         return idx_source(spec) if spec.path or spec.title != "digits" else digits_source(spec)
     if spec.path.suffix.lower() == ".npz":
         from hwflow.data.arrays import npz_source

@@ -6,10 +6,22 @@ from pydantic import BeforeValidator, Field, StrictBool, StrictInt, StrictStr, m
 
 from hwflow.basics.spec import ConfigPath, Spec
 
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+def _as_texts(value: object) -> object:
+    values = _as_list(value)
+    return (
+        [str(item).strip().removesuffix(".0") for item in values]
+        if isinstance(values, list | tuple)
+        else value
+    )
+
+
 Column = StrictStr | StrictInt
-Columns = Annotated[
-    tuple[Column, ...], BeforeValidator(lambda one: [one] if isinstance(one, str | int) else one)
-]
+Columns = Annotated[tuple[Column, ...], BeforeValidator(_as_list)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -27,7 +39,9 @@ class DataSpec(Spec):
     ignore: Columns = ()
     """Columns to leave out, by name or position."""
     categorical: Columns = ()
-    """Columns that hold categories, though they look like numbers or identifiers."""
+    """Columns that hold categories, though they look like numbers."""
+    keep: Columns = ()
+    """Columns to use, though they look like an index, identifiers or dates."""
     task: Literal["classification", "regression"] = "classification"
     """classification or regression."""
     noise: Annotated[float, Field(ge=0, le=1)] = 0.0
@@ -44,7 +58,7 @@ class DataSpec(Spec):
     """The character between a text table's columns. Found from the file if unset."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark; the other mark may then group thousands. Found from the file if unset."""
-    missing: tuple[str, ...] = ()
+    missing: Annotated[tuple[str, ...], BeforeValidator(_as_texts)] = ()
     """More spellings of a missing value, besides an empty cell, NA, NaN, null and ?."""
     encoding: str = "utf-8"
     """A text table's encoding, such as cp1252 or utf-16."""
@@ -55,14 +69,14 @@ class DataSpec(Spec):
     def title(self) -> str:
         return self.name or (self.path.name if self.path else "digits")
 
+    @property
+    def describes_table(self) -> bool:
+        return any((self.test_path, self.label, self.ignore, self.categorical, self.keep))
+
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
         if self.name == "digits" and self.path:
             raise ValueError("digits is built in and takes no path; remove name or path")
-        if self.name or not self.path:
-            for key in ("test_path", "label", "ignore", "categorical"):
-                if getattr(self, key):
-                    raise ValueError(f"{key} is for your own table; set path, and no name")
         if self.name and self.task == "regression":
             raise ValueError(f"{self.name} has classes, so its task cannot be regression")
         if len(self.label) > 1 and self.task == "classification":
