@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from functools import cached_property
 from math import ceil
 
@@ -30,14 +31,15 @@ class ClusterWorkers:
             self._client.close()
 
     def stack_size(self, candidates: int) -> int:
-        threads = sum(self._client.nthreads().values())
+        with self._explained():
+            threads = sum(self._client.nthreads().values())
         # Workers of a batch queue come late. Until then, assume that there will be many.
         return min(CANDIDATES_PER_THREAD, ceil(candidates / threads) if threads else 4)
 
     def train(
         self, stacks: Iterable[Stack], progress: Progress
     ) -> Iterator[tuple[int, list[Outcome]]]:
-        try:
+        with self._explained():
             progress(0, 1, f"{len(self._client.nthreads())} Dask workers so far")
             positions = {
                 self._submit(_train, self._shared_data, stack, code_digest()): position
@@ -45,6 +47,11 @@ class ClusterWorkers:
             }
             for future in as_completed(positions, loop=self._client.loop):
                 yield positions.pop(future), future.result()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
         except HwflowError:
             raise
         except KilledWorker as error:

@@ -36,18 +36,7 @@ def search_thermal(spec: SearchSpec, space: Space, sweep: Sweep) -> dict[str, An
     _check(metric, space)
     steps = walk(spec, space, sweep)
     rows = [_describe(step, space) for step in steps if step.trials]
-    eligible = [row for row in rows if not row["dropped"]]
-    balanced = [row for row in eligible if row["equilibrium"] and spec.equilibrium]
-    winner = max(balanced or eligible, key=lambda row: row["mean"][metric])
-
-    among = "in thermal equilibrium" if balanced else "of the walk"
-    summary = [
-        f"Selected {spell(winner['hidden'])} (step {winner['step']}): the best mean validation "
-        f"{_METRIC_NAMES[metric]} among the {len(balanced or eligible)} steps {among}."
-    ]
-    if spec.equilibrium and not balanced:
-        why = ": one seed gives the temperatures no spread" if spec.seeds == 1 else ""
-        summary.append(f"No step is in thermal equilibrium{why}. The best of all steps was taken.")
+    winner, summary = select(rows, metric, spec)
     if dropped := [step for step in steps if step.objection]:
         summary.append(
             f"{len(dropped)} of {len(steps)} steps cannot be built. {dropped[0].objection}"
@@ -72,6 +61,25 @@ def search_thermal(spec: SearchSpec, space: Space, sweep: Sweep) -> dict[str, An
             ],
         },
     }
+
+
+def select(
+    rows: list[dict[str, Any]], metric: str, spec: SearchSpec
+) -> tuple[dict[str, Any], list[str]]:
+    """The best step, and the sentences that say how it was chosen."""
+    eligible = [row for row in rows if not row["dropped"]]
+    balanced = [row for row in eligible if row["equilibrium"] and spec.equilibrium]
+    winner = max(balanced or eligible, key=lambda row: row["mean"][metric])
+    among = "in thermal equilibrium" if balanced else "of the walk"
+    summary = [
+        f"Selected {spell(winner['hidden'])} (step {winner['step']}): the best mean validation "
+        f"{_METRIC_NAMES[metric]} among the steps {among} ({len(balanced or eligible)} of "
+        f"{len(rows)})."
+    ]
+    if spec.equilibrium and not balanced:
+        why = ": one seed gives the temperatures no spread" if spec.seeds == 1 else ""
+        summary.append(f"No step is in thermal equilibrium{why}. The best of all steps was taken.")
+    return winner, summary
 
 
 def walk(spec: SearchSpec, space: Space, sweep: Sweep) -> list[Step]:

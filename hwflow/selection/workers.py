@@ -1,9 +1,10 @@
 """Where stacks of candidates train. By default, on this machine's cores."""
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
+
+from dask.system import CPU_COUNT
 
 from hwflow.basics.digest import digest, source_digest
 from hwflow.basics.progress import Progress, silent
@@ -53,10 +54,10 @@ class Workers(Protocol):
 @dataclass(frozen=True)
 class LocalWorkers:
     data: TrainingData
-    threads: int | None  # None: every core that this process may use
+    threads: int | None  # None: the trainer's default
 
     def stack_size(self, candidates: int) -> int:
-        return CANDIDATES_PER_THREAD * (self.threads or os.cpu_count() or 1)
+        return CANDIDATES_PER_THREAD * (self.threads or CPU_COUNT)
 
     def train(
         self, stacks: Iterable[Stack], progress: Progress
