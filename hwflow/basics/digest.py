@@ -35,7 +35,8 @@ def folder_digests(folder: Path) -> dict[str, str]:
 def source_digest(package: str) -> str:
     """Changes with the package's code, so that an upgrade never reuses a stale stage."""
     spec = find_spec(package)
-    assert spec and spec.origin, f"{package} is not a package"
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError(package)
     return digest(folder_digests(Path(spec.origin).parent))
 
 

@@ -22,8 +22,14 @@ def run_tool(
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
     products: Sequence[Path] = (),
+    input: bytes = b"",
+    attended: bool = False,
 ) -> str:
-    """Run `command` to its end and return what it printed. `env` adds to the environment."""
+    """Run `command` to its end and return what it printed.
+
+    `env` adds to the environment. `input` is never logged. An `attended` program stays with the
+    terminal, where it may ask the user something.
+    """
     words, env, cwd = [str(word) for word in command], env or {}, cwd or log.parent
     settings = [f"{key}={value}" for key, value in env.items()]
     replay = f"cd {shlex.quote(str(cwd))} && {shlex.join(['env', *settings, *words])}\n".encode()
@@ -34,11 +40,11 @@ def run_tool(
                 words,
                 cwd=cwd,
                 env={**os.environ, **env},
-                stdin=subprocess.DEVNULL,
+                input=input,
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 timeout=timeout_s,
-                process_group=group,
+                process_group=None if attended else group,
                 check=False,
             ).returncode
             failure = f"exited with status {status}" if status else ""

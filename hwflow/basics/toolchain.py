@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -19,6 +19,9 @@ from hwflow_board.errors import InputError, ToolError
 
 PINNED = {"verilator": "5.052", "yosys": "0.69"}
 
+Announce = Callable[[str], object] | None
+"""Told when a download is about to start."""
+
 
 @dataclass(frozen=True)
 class Tool:
@@ -28,17 +31,18 @@ class Tool:
     version: str
 
 
-def find_tool(name: str) -> Tool:
+def find_tool(name: str, announce: Announce = None) -> Tool:
     """The program that HWFLOW_VERILATOR or HWFLOW_YOSYS names, or else the pinned one."""
     setting = f"HWFLOW_{name.upper()}"
     if own := os.environ.get(setting):
         return _own_tool(name, own, setting)
     specs = [f"{tool}=={version}" for tool, version in PINNED.items()]
     remedy = "set HWFLOW_VERILATOR and HWFLOW_YOSYS to your own programs"
-    return Tool(provision("Verilator and Yosys", specs, remedy) / "bin" / name, PINNED[name])
+    prefix = provision("Verilator and Yosys", specs, remedy, announce)
+    return Tool(prefix / "bin" / name, PINNED[name])
 
 
-def provision(title: str, specs: Sequence[str], remedy: str) -> Path:
+def provision(title: str, specs: Sequence[str], remedy: str, announce: Announce = None) -> Path:
     """A folder in the cache with these conda-forge packages, installed on first use."""
     prefix = cache_folder() / "tools" / digest(list(specs))[:16]
     # Conda packages embed their folder, so a marker stands in for the usual rename.
@@ -48,6 +52,8 @@ def provision(title: str, specs: Sequence[str], remedy: str) -> Path:
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(prefix.with_suffix(".lock")):
         if not complete.exists():
+            if announce:
+                announce(f"Installing {title} from conda-forge into {prefix}, once.")
             shutil.rmtree(prefix, ignore_errors=True)
             try:
                 asyncio.run(_install(specs, prefix))

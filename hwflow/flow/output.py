@@ -14,6 +14,8 @@ from hwflow_board.errors import InputError
 
 FORMAT_VERSION = 1
 RESULTS = "results.json"
+REPORT = "report.html"
+BUNDLE = "bundle"
 
 Results = dict[str, Any]
 

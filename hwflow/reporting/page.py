@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
@@ -10,6 +11,9 @@ import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from hwflow.reporting import verdict
+
+_EVIDENCE = ("test", "estimate", "search", "faults")
 _DRAWN = ("test", "search", "faults")
 _STYLE: Any = {
     "text.parse_math": False,  # labels are the user's text
@@ -19,6 +23,16 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
+
+
+def render_report(results: dict[str, Any]) -> str:
+    evidence = [section for section in _EVIDENCE if section in results]
+    return _render(
+        ["verdict", *evidence, "provenance"],
+        results,
+        findings=verdict.findings(results),
+        gaps=verdict.unchecked(results),
+    )
 
 
 def render_section(section: str, results: dict[str, Any]) -> str:
@@ -40,6 +54,13 @@ def _render(sections: Sequence[str], results: dict[str, Any], **context: Any) ->
     )
     templates.filters["count"] = lambda number: f"{number:,.0f}"
     templates.filters["widths"] = lambda widths: "-".join(map(str, widths))
+    templates.filters["upper_first"] = lambda text: text[:1].upper() + text[1:]
+    templates.filters["toml"] = lambda value: json.dumps(value, ensure_ascii=False)
+    templates.globals |= {
+        "RESOURCES": verdict.RESOURCES,
+        "RESOURCE_SOURCES": verdict.RESOURCE_SOURCES,
+        "METRIC_SOURCES": verdict.METRIC_SOURCES,
+    }
     return templates.get_template("frame.html.j2").render(
         sections=sections, results=results, figures=figures, **context
     )

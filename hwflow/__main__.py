@@ -1,0 +1,3 @@
+from hwflow.cli.main import main
+
+main()

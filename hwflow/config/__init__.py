@@ -1,0 +1,1 @@
+"""The config file: its tables, reading it, and describing its keys."""

@@ -1,0 +1,106 @@
+"""The stages from an integer network to proven and counted RTL."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from hwflow.basics.budget import Budget
+from hwflow.basics.digest import digest, folder_digests
+from hwflow.basics.progress import Progress
+from hwflow.basics.shape import NetworkShape
+from hwflow.basics.toolchain import find_tool
+from hwflow.compiler.build import Build
+from hwflow.flow.stages import Facts, Product, Stage, StageRunner
+from hwflow.hardware.design import Design
+from hwflow.hardware.spec import TargetSpec
+from hwflow.network.integer import IntegerNetwork
+from hwflow_board.manifest import Manifest
+from hwflow_board.metrics import evaluate
+
+DESIGN = "design.json"
+HARDWARE = "hardware"
+SCORES = "scores.npy"
+
+_PLAN = Stage("plan", "Plan the accelerator", "plan", ["hwflow.hardware"])
+_COMPILE = Stage(
+    "compile", "Compile with FINN", "compile", ["hwflow.compiler", "hwflow.hardware"], ["finn-plus"]
+)
+_SIMULATE = Stage("simulate", "Prove the RTL in Verilator", "compile", ["hwflow.simulation"])
+_SYNTHESISE = Stage("synthesise", "Count resources with Yosys", "synth", ["hwflow.synthesis"])
+
+
+def plan(runner: StageRunner, shape: NetworkShape, target: TargetSpec, budget: Budget) -> Product:
+    def work(folder: Path, progress: Progress) -> Facts:
+        from hwflow.hardware.estimate import estimate_design
+        from hwflow.hardware.optimiser import plan_design
+
+        design = plan_design(shape, target, budget)
+        (folder / DESIGN).write_text(json.dumps(design.to_json(), indent=2))
+        return estimate_design(design).to_json()
+
+    budget.enforce(shape)
+    return runner.obtain(_PLAN, [shape, target, budget], work)
+
+
+def load_design(folder: Path) -> Design:
+    return Design.from_json(json.loads((folder / DESIGN).read_bytes()))
+
+
+def compile_rtl(runner: StageRunner, network: IntegerNetwork, design: Design) -> Build:
+    def work(folder: Path, progress: Progress) -> Facts:
+        from hwflow.compiler.compile import compile_network
+
+        (folder / HARDWARE).mkdir()
+        compile_network(network, design, folder / HARDWARE)
+        return {}
+
+    return Build.load(runner.obtain(_COMPILE, [network.digest, design], work).folder / HARDWARE)
+
+
+def simulate(
+    runner: StageRunner,
+    build: Build,
+    network: IntegerNetwork,
+    manifest: Manifest,
+    raw: np.ndarray,
+    truth: np.ndarray | None,
+) -> Product:
+    def work(folder: Path, progress: Progress) -> Facts:
+        from hwflow.simulation.proof import prove
+        from hwflow.simulation.verilator import obtain_simulator
+
+        proof = prove(obtain_simulator(build, runner.store), network, manifest, raw)
+        np.save(folder / SCORES, proof.scores)
+        return ({} if truth is None else evaluate(proof.scores, truth)) | {
+            "samples": proof.samples,
+            "mismatches": proof.mismatches,
+            "cycles_per_sample": proof.cycles_per_sample,
+            "latency_cycles": proof.latency_cycles,
+            "verilator": verilator,
+        }
+
+    verilator = _version(runner, "verilator")
+    inputs = [rtl_digest(build), network.digest, manifest.encoder.to_json(), raw, truth, verilator]
+    return runner.obtain(_SIMULATE, inputs, work)
+
+
+def synthesise(runner: StageRunner, build: Build) -> Product:
+    def work(folder: Path, progress: Progress) -> Facts:
+        from hwflow.synthesis.yosys import synthesise
+
+        return {**asdict(synthesise(build, board, folder)), "yosys": yosys}
+
+    board, yosys = build.design.board, _version(runner, "yosys")
+    return runner.obtain(_SYNTHESISE, [rtl_digest(build), board.family, yosys], work)
+
+
+def rtl_digest(build: Build) -> str:
+    """Of the sources and the memory contents."""
+    files = folder_digests(build.folder)
+    return digest([files[str(name)] for name in (*build.sources, *build.memory_files)])
+
+
+def _version(runner: StageRunner, tool: str) -> str:
+    return find_tool(tool, announce=runner.observer.note).version

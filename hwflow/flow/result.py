@@ -1,0 +1,30 @@
+"""What the Python commands return."""
+
+from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
+
+from hwflow.flow.output import REPORT, Results
+from hwflow.reporting.verdict import findings, unchecked
+
+
+@dataclass(frozen=True)
+class Run:
+    """An output folder and the contents of its results.json."""
+
+    folder: Path
+    results: Results = field(repr=False)
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def __str__(self) -> str:
+        rows = [(f.topic, f"{f.headline}: {f.detail}") for f in findings(self.results)]
+        if gaps := unchecked(self.results):
+            rows.append(("Not run", ", ".join(gap.stage for gap in gaps)))
+        rows.append(("Report", str(self.folder / REPORT)))
+        return "\n".join(f"{topic:<10}{text}" for topic, text in rows)
+
+    def _repr_html_(self) -> str:
+        page = escape((self.folder / REPORT).read_text(encoding="utf-8"))
+        return f'<iframe srcdoc="{page}" style="width: 100%; height: 40em; border: 0"></iframe>'

@@ -1,0 +1,141 @@
+"""A run's results in a few lines, for the terminal and the top of the report."""
+
+from dataclasses import dataclass
+from typing import Any
+
+Results = dict[str, Any]
+
+RESOURCES = {"lut": "LUT", "ff": "FF", "bram18": "BRAM18", "dsp": "DSP"}
+# Each from the least to the most trustworthy.
+RESOURCE_SOURCES = {"estimate": "estimate", "synthesis": "Yosys", "implementation": "Vivado"}
+METRIC_SOURCES = {
+    "test": "integer network",
+    "simulation": "simulated RTL",
+    "virtual_board": "virtual board",
+    "board": "board",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str
+    headline: str
+    detail: str
+    passed: bool | None = None  # None where there is nothing to pass
+
+
+@dataclass(frozen=True)
+class Gap:
+    stage: str
+    unknown: str
+    command: str
+
+
+_GAPS = {
+    "simulation": Gap("Verilator", "whether the RTL is exact", "hwflow compile"),
+    "synthesis": Gap("Yosys", "resource counts beyond the estimate", "hwflow synth"),
+    "implementation": Gap("Vivado", "timing, power and placed resources", "hwflow bitstream"),
+    "board": Gap("a real board", "answers and throughput on a device", "hwflow deploy"),
+}
+
+
+def findings(results: Results) -> list[Finding]:
+    found = (part(results) for part in (_network, _quality, _exactness, _speed, _fit))
+    return [finding for finding in found if finding]
+
+
+def unchecked(results: Results) -> list[Gap]:
+    return [gap for section, gap in _GAPS.items() if section not in results]
+
+
+def _best(results: Results, sources: dict[str, str]) -> str | None:
+    return next((section for section in reversed(sources) if section in results), None)
+
+
+def _network(results: Results) -> Finding | None:
+    if not (network := results.get("network")):
+        selected = results.get("search", {}).get("selected")
+        return selected and Finding("Selected", _dashed(selected), f"{sum(selected)} neurons")
+    layers = network["layers"]
+    bits = [
+        f"{'/'.join(str(n) for n in dict.fromkeys(widths))}-bit {name}"
+        for name, widths in (
+            ("input", [layers[0]["input_bits"]]),
+            ("weights", [layer["weight_bits"] for layer in layers]),
+            ("activations", [x["activation_bits"] for x in layers if x["activation_bits"]]),
+        )
+        if widths
+    ]
+    budget = results["budget"].get("neurons")
+    neurons = f"{network['neurons']:,}{f' of {budget:,}' if budget else ''} neurons"
+    return Finding(
+        "Network",
+        _dashed([layers[0]["inputs"], *(layer["outputs"] for layer in layers)]),
+        f"{neurons}, {network['weights']:,} weights; {', '.join(bits)}",
+    )
+
+
+def _quality(results: Results) -> Finding | None:
+    if "test" not in results:
+        return None
+    section = _best(results, METRIC_SOURCES) or "test"
+    metrics = results[section]
+    source = f"on {metrics['samples']:,} test samples ({METRIC_SOURCES[section]})"
+    if "mae" in metrics:
+        return Finding("Error", f"MAE {metrics['mae']:.4g}", f"in target units, {source}")
+    return Finding(
+        "Accuracy",
+        f"Acc {metrics['accuracy']:.2f}%",
+        f"Rob {metrics['robustness']:.3f}, plain {metrics['plain_accuracy']:.2f}%, {source}",
+    )
+
+
+def _exactness(results: Results) -> Finding | None:
+    if (section := _best(results, METRIC_SOURCES)) in (None, "test"):
+        return None
+    run, agreement = results[section], results["agreement"]
+    total = results.get("test", run)["samples"]
+    samples = "test samples" if "test" in results else "generated inputs"
+    share = f"the first {run['samples']:,} of {total:,}" if run["samples"] < total else f"{total:,}"
+    return Finding(
+        "Exact",
+        f"{run['mismatches']:,} mismatches",
+        f"with the integer network in {share} {samples} ({METRIC_SOURCES[section]}), "
+        f"which agrees with {agreement['reference']} on {agreement['agreement_percent']:.2f}%",
+        passed=not run["mismatches"],
+    )
+
+
+def _speed(results: Results) -> Finding | None:
+    if not (estimate := results.get("estimate")):
+        return None
+    timing, clock_mhz = results.get("simulation", estimate), results["target"]["clock_mhz"]
+    cycles = max(timing["cycles_per_sample"], *estimate["bus_cycles"].values())
+    source = "simulation" if "simulation" in results else "estimate"
+    bus = f" and {cycles:,.0f} on the bus" if cycles > timing["cycles_per_sample"] else ""
+    return Finding(
+        "Speed",
+        f"{clock_mhz * 1e6 / cycles:,.0f} samples/s",
+        f"at {clock_mhz:g} MHz; {timing['cycles_per_sample']:,.0f} cycles a sample{bus}, "
+        f"latency {timing['latency_cycles']:,} cycles ({source})",
+    )
+
+
+def _fit(results: Results) -> Finding | None:
+    if (section := _best(results, RESOURCE_SOURCES)) is None:
+        return None
+    used, target = results[section], results["target"]
+    # Vivado counts the DMA shell too.
+    limits = target["capacity" if section == "implementation" else "limits"]
+    fits = all(used[name] <= limits[name] for name in RESOURCES)
+    counts = ", ".join(f"{used[name]:,} {title}" for name, title in RESOURCES.items())
+    return Finding(
+        "Size",
+        f"{'Fits' if fits else 'Too large for'} the {target['board']}",
+        f"{counts} ({RESOURCE_SOURCES[section]})",
+        passed=fits,
+    )
+
+
+def _dashed(widths: list[int]) -> str:
+    return "-".join(map(str, widths))
