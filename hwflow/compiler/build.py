@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import ClassVar, Literal, Self
 
+from hwflow.basics.digest import file_digest
 from hwflow.hardware.design import Design
 from hwflow_board.errors import InputError
 from hwflow_board.packing import StreamFormat
@@ -78,8 +79,16 @@ class Build:
             "design": self.design.to_json(),
             "units": [asdict(unit) for unit in self.units],
             "sources": self.sources,
+            "hashes": {
+                name: file_digest(self.folder / name)
+                for name in (GRAPH, *self.sources, *self.memory_files)
+            },
         }
         (self.folder / _INDEX).write_text(json.dumps(index, indent=1))
+
+    def compiled_hashes(self) -> dict[str, str]:
+        """The SHA-256 of each file as it was compiled, by relative path."""
+        return dict(json.loads((self.folder / _INDEX).read_bytes())["hashes"])
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hwflow.compiler.build import GRAPH, LIBRARY, Build, Unit
 from hwflow.compiler.child import run_adapter
-from hwflow.compiler.portability import make_portable
+from hwflow.compiler.library import CORRECTIONS, PORTABILITY, fixed
 from hwflow.compiler.top import top_level
 from hwflow.hardware.design import Design
 from hwflow.hardware.padding import pad_network
@@ -22,8 +22,7 @@ def compile_network(network: IntegerNetwork, design: Design, folder: Path) -> Bu
     units, generated, library = _run_finn(pad_network(network, design), design, folder)
     (folder / LIBRARY).mkdir()
     for path in library:
-        portable = make_portable(path.name, path.read_text(encoding="utf-8"))
-        (folder / LIBRARY / path.name).write_text(portable, encoding="utf-8")
+        (folder / LIBRARY / path.name).write_bytes(fixed(path, CORRECTIONS + PORTABILITY))
     top = f"{Build.top}.v"
     sources = (*(f"{LIBRARY}/{path.name}" for path in library), *generated, top)
     build = Build(folder, design, units, sources)

@@ -21,6 +21,7 @@ from qonnx.custom_op.registry import getCustomOp
 from qonnx.transformation.general import GiveReadableTensorNames
 from qonnx.util.basic import qonnx_make_model
 
+from hwflow.compiler.adapter.lut_op import become_lut_layer
 from hwflow.compiler.build import Role, unit_name
 from hwflow.hardware.design import THRESHOLD_BLOCK_DEPTH, Design, LayerFolding
 from hwflow.network.integer import IntegerNetwork
@@ -119,8 +120,6 @@ def _dsp_layer(
 def _lut_layer(
     model: ModelWrapper, matrix: NodeProto, thresholds: NodeProto | None, folding: LayerFolding
 ) -> None:
-    from hwflow.compiler.adapter.lut_op import become_lut_layer
-
     if thresholds:
         codes = thresholds.output[0]
         _set(matrix, noActivation=0, outputDataType=model.get_tensor_datatype(codes).name)

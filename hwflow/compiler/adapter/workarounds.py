@@ -39,7 +39,7 @@ def write_memories_exactly() -> None:
 
 def hex_words(values: np.ndarray, datatype: Any, word_bits: int, *, prefix: str) -> np.ndarray:
     """A word for each run along the last axis, with the first value in the highest bits."""
-    assert datatype.min() <= values.min() and values.max() <= datatype.max(), datatype
+    assert (values.clip(datatype.min(), datatype.max()) == values).all(), f"not all {datatype}"
     assert not prefix
     width = datatype.bitwidth()
     fields = values.astype(np.int64)[..., None] >> np.arange(width)[::-1]

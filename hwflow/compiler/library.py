@@ -1,7 +1,9 @@
-"""The edits that let Verilator and Yosys read FINN's RTL library. None changes the logic."""
+"""Every edit that hwflow makes to its copies of FINN's RTL library."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from hwflow_board.errors import ToolError
 
@@ -14,7 +16,18 @@ class Fix:
     replacement: str
 
 
-FIXES = (
+# Vivado, Verilator and Yosys all get these.
+CORRECTIONS = (
+    Fix(
+        ("mvu_vvu_axi.sv",),
+        "the output queue is two short, and loses sums, when a unit of one input beat is stalled",
+        r"MAX_IN_FLIGHT = CORE_PIPELINE_DEPTH;",
+        "MAX_IN_FLIGHT = CORE_PIPELINE_DEPTH + (MW == SIMD? 2 : 0);",
+    ),
+)
+
+# Only Verilator and Yosys get these, and none changes the logic.
+PORTABILITY = (
     Fix(
         ("add_multi.sv",),
         "Verilator evaluates no constant function that is declared under a generate block",
@@ -49,9 +62,10 @@ FIXES = (
 )
 
 
-def make_portable(name: str, text: str) -> str:
-    """The library file `name` with its fixes."""
-    for fix in FIXES:
+def fixed(path: Path, fixes: Iterable[Fix]) -> bytes:
+    """A library file's contents, with those of `fixes` that are meant for it."""
+    name, text = path.name, path.read_text(encoding="utf-8")
+    for fix in fixes:
         if name in fix.files:
             text, count = re.subn(fix.pattern, fix.replacement, text, flags=re.DOTALL)
             if not count:
@@ -60,4 +74,4 @@ def make_portable(name: str, text: str) -> str:
                     f"{fix.reason}.",
                     "Reinstall the finn-plus release that hwflow requires, and unset FINN_RTLLIB.",
                 )
-    return text
+    return text.encode()
