@@ -32,9 +32,9 @@ class TargetSpec(Spec):
 
     board: str = "Pynq-Z2"
     """Pynq-Z1, Pynq-Z2, Ultra96, ZCU104 or KV260."""
-    clock_mhz: Annotated[float, Field(ge=5, le=500, strict=True)] = 100
+    clock_mhz: Annotated[float, Field(ge=5, le=500, strict=True)] = 100.0
     """The core's clock."""
-    fps: _Rate | Literal["max"] = 100_000
+    fps: _Rate | Literal["max"] = 100_000.0
     """Samples a second, or "max" for the fastest design that fits."""
     folding: tuple[PinnedFolding, ...] = ()
     """Pinned choices, first layer first, such as [{pe = 8, simd = 16}, {}, {kind = "lut"}]."""
