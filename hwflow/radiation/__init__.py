@@ -1,1 +1,1 @@
-"""Bit upsets and input noise, and what they do to the answers."""
+"""What bit flips in the stored weights and thresholds do to the predictions."""
