@@ -29,7 +29,7 @@ Rivals = dict[str, list[Trial]]
 def uniform_twin(hidden: Sequence[int], space: Space) -> tuple[int, ...]:
     """Equal layers, as many as the start has, with the nearest number of weights."""
     family = Family(space.data.features, space.data.outputs, "mlp-no-bias")
-    depth = len(space.start.hidden)
+    depth = len(space.start.hidden or hidden)
     return (family.nearest(family.weights(hidden), depth),) * depth
 
 
@@ -73,12 +73,14 @@ def compare(rivals: Rivals, space: Space) -> dict[str, Any]:
 
 def verdicts(comparison: dict[str, Any]) -> list[str]:
     """The comparison in plain sentences."""
-    sentences = []
-    for role, title in _BASELINES.items():
+    sentences, titles = [], _BASELINES
+    if "gain" not in comparison["start"]:
+        sentences.append("The search kept the starting shape, so there is no gain.")
+    if comparison["start"]["hidden"] == comparison["uniform"]["hidden"]:
+        titles = {"start": "the starting shape, which is also the uniform one of equal weights"}
+    for role, title in titles.items():
         baseline = comparison[role]
         if "gain" not in baseline:
-            if role == "start":
-                sentences.append("The search kept the starting shape, so there is no gain.")
             continue
         findings = []
         for metric, gain in baseline["gain"].items():
@@ -88,7 +90,7 @@ def verdicts(comparison: dict[str, Any]) -> list[str]:
                 f"{gain['verdict']}"
             )
         sentences.append(
-            f"Against {title}, {spell(baseline['hidden'])}, on {len(comparison['seeds'])} fresh "
+            f"Against {title}, {spell(baseline['hidden']) or 'linear'}, on {len(comparison['seeds'])} fresh "
             f"seeds, with {CONFIDENCE:.0%} intervals: {'; '.join(findings)}."
         )
     return sentences

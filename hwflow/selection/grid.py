@@ -79,7 +79,7 @@ def search_grid(spec: SearchSpec, space: Space, sweep: Sweep) -> dict[str, Any]:
         "selected": winner["hidden"],
         "summary": [
             f"Selected {spell(winner['hidden'])}: the shallowest, then narrowest, of the "
-            f"{len(survivors)} in {len(rows)} networks that reach a training error of "
+            f"{len(survivors)} networks out of {len(rows)} that reach a training error of "
             f"{thresholds.max_bias:.4g}{thresholds.unit} and a validation error of "
             f"{thresholds.max_variance:.4g}{thresholds.unit} on every seed."
         ],

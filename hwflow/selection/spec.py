@@ -53,3 +53,7 @@ class SearchSpec(Spec):
     """Cores to train on. Default: all of them."""
     scheduler: Annotated[str, Field(min_length=1)] | None = None
     """A Dask scheduler to train on instead, such as "tcp://head-node:8786"."""
+
+    @property
+    def measures_direction(self) -> bool:
+        return self.direction != "published" and self.scheme != "middle-to-outer"

@@ -37,6 +37,8 @@ def search_thermal(spec: SearchSpec, space: Space, sweep: Sweep) -> dict[str, An
     steps = walk(spec, space, sweep)
     rows = [_describe(step, space) for step in steps if step.trials]
     winner, summary = select(rows, metric, spec)
+    if spec.measures_direction and rows[0]["equilibrium"] and len(steps) > 1:
+        summary.append("The temperatures overlap at step 0, so noise may have set the direction.")
     if dropped := [step for step in steps if step.objection]:
         summary.append(
             f"{len(dropped)} of {len(steps)} steps cannot be built. {dropped[0].objection}"
@@ -102,7 +104,7 @@ def walk(spec: SearchSpec, space: Space, sweep: Sweep) -> list[Step]:
         for step in waiting:
             step.trials = [next(trials) for _ in range(spec.seeds)]
 
-    measured = spec.direction != "published" and spec.scheme != "middle-to-outer"
+    measured = spec.measures_direction
     turning = measured and spec.direction == "each-step"
     move = published_move(spec.scheme, len(space.start.hidden))
     if spec.steps and not turning:

@@ -81,7 +81,8 @@ def test_regression_errors_are_in_the_targets_units(tmp_path):
 
 
 def test_networks_over_the_budget_are_listed_but_not_trained(tmp_path):
-    section = search(tmp_path, max_bias=90, max_variance=90, budget={"neurons": 12}, **GRID)
+    keys = GRID | {"max_bias": 90, "max_variance": 90, "hidden": ()}
+    section = search(tmp_path, budget={"neurons": 12}, **keys)
     assert max(sum(record["hidden"]) for record in section["candidates"]) == 12
     assert "budget.neurons is 12" in section["grid"]["cells"][2]["reason"]
 

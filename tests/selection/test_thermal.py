@@ -99,12 +99,17 @@ def test_the_direction_follows_the_measured_temperatures(tmp_path, direction):
     assert moves == [[[1, 1, -2], [-2, 1, 1]][pair] for pair in expected]
 
 
-def test_a_deeper_network_walks_under_the_papers_recipe(tmp_path):
-    section = search(tmp_path, hidden=(8,) * 5, steps=2, recipe="paper")
+def test_a_deeper_network_walks_with_a_temperature_for_each_pair(tmp_path):
+    section = search(tmp_path, hidden=(8,) * 5, steps=2)
     assert [sum(hidden) for hidden in set(shapes(section))] == [40] * 3
-    # Weights in [-1, 1] have a variance of at most 1.
-    assert all(0 < beta <= np.sqrt(20) for beta in section["candidates"][0]["beta"])
-    assert len(section["candidates"][0]["beta"]) == 4
+    assert {len(record["beta"]) for record in section["candidates"]} == {4}
+
+
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_training_cools_the_layers_on_one_fixed_scale(tmp_path, recipe):
+    section = search(tmp_path, hidden=(24,) * 3, steps=0, epochs=600, recipe=recipe)
+    untrained, saturated = np.sqrt(72 / 6), np.sqrt(72 / 2)  # variances of 1/3 and 1
+    assert 1.02 * untrained < column(section, 0, "beta").mean() < saturated
 
 
 def test_by_default_the_walk_goes_as_far_as_the_widths_allow(tmp_path):
