@@ -3,7 +3,7 @@
 No arithmetic spans two networks, so each result is the same, to the bit, in any company.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -46,13 +46,11 @@ class FusedLearner:
         )
 
     def learn(self, batches: Batches, members: Sequence[int]) -> np.ndarray:
-        networks = [self._networks[member] for member in members]
-        return np.array([kernels.run(net, self._settings, batches, True)[0] for net in networks])
+        return np.array([loss for loss, _ in self._run(batches, members, learning=True)])
 
     def outputs(self, levels: np.ndarray, members: Sequence[int]) -> np.ndarray:
-        networks = [self._networks[member] for member in members]
-        batches = Batches.undisturbed(levels, max(net.neuron_starts[-1] for net in networks))
-        return np.array([kernels.run(net, self._settings, batches, False)[1].T for net in networks])
+        batches = Batches.undisturbed(levels, max(net.neuron_starts[-1] for net in self._networks))
+        return np.array([scores.T for _, scores in self._run(batches, members, learning=False)])
 
     def state(self, member: int) -> State:
         net = self._networks[member]
@@ -68,6 +66,14 @@ class FusedLearner:
         ]
         return State(tuple(weights), tuple(norms))
 
+    def _run(
+        self, batches: Batches, members: Sequence[int], *, learning: bool
+    ) -> Iterator[tuple[float, np.ndarray]]:
+        networks = [self._networks[member] for member in members]
+        wanted = any(net.takes_pairs for net in networks)
+        pairs = kernels.pair_samples(batches.inputs) if wanted else batches.inputs
+        return (kernels.run(net, self._settings, batches, pairs, learning) for net in networks)
+
 
 def _flatten(state: State, quantisers: Quantisers, recipe: Recipe) -> kernels.Network:
     latent = np.concatenate([weights.T.ravel() for weights in state.weights], dtype=np.float32)
@@ -76,6 +82,7 @@ def _flatten(state: State, quantisers: Quantisers, recipe: Recipe) -> kernels.Ne
     weights[0], weights[3] = latent, quantisers.weights.levels(latent)
     affine = np.zeros((4, 2 * len(norms)), np.float32)
     affine[0] = norms[:, :2].ravel()
+    largest_first_sum = state.widths[0] * quantisers.inputs.top * quantisers.weights.top
     return kernels.Network(
         np.cumsum([0, *(weights.size for weights in state.weights)]),
         np.cumsum([0, *state.widths[1:]]),
@@ -87,6 +94,7 @@ def _flatten(state: State, quantisers: Quantisers, recipe: Recipe) -> kernels.Ne
         _top(quantisers.weights),
         _top(quantisers.activations),
         quantisers.activations.step,
+        largest_first_sum <= kernels.PAIRED_SUM_LIMIT,
     )
 
 

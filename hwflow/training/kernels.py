@@ -17,6 +17,11 @@ LOSSES = ("cross-entropy", "hinge", "huber")
 _CROSS_ENTROPY, _HINGE, _HUBER = range(3)
 _TINY = np.float32(1e-15)  # keeps the moments of idle weights out of the slow denormal range
 
+# The first layer's product is the dearest. Where its sums stay within the limit, two samples
+# share each float32, as two digits in this base, and the product is still exact.
+PAIRED_SUM_LIMIT = 2_800
+_PAIR_BASE = np.float32(5_793)
+
 _f32 = np.float32
 _inner = njit(fastmath=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 _entry = njit(fastmath=True, error_model="numpy", no_cfunc_wrapper=True, cache=True, nogil=True)
@@ -35,6 +40,7 @@ class Network(NamedTuple):
     weight_top: int  # the highest level, or 0 for a bipolar grid
     activation_top: int
     activation_step: float
+    takes_pairs: bool
 
 
 class Settings(NamedTuple):
@@ -53,8 +59,21 @@ class Settings(NamedTuple):
 
 
 @_entry
+def pair_samples(inputs: np.ndarray) -> np.ndarray:
+    steps, batch, features = inputs.shape
+    half = (batch + 1) // 2
+    pairs = np.empty((steps, half, features), _f32)
+    for step in range(steps):
+        for row in range(half):
+            low, high = inputs[step, row], inputs[step, batch - half + row]
+            for i in range(features):
+                pairs[step, row, i] = low[i] + _PAIR_BASE * high[i]
+    return pairs
+
+
+@_entry
 def run(
-    net: Network, settings: Settings, batches: "Batches", learning: bool
+    net: Network, settings: Settings, batches: "Batches", pairs: np.ndarray, learning: bool
 ) -> tuple[float, np.ndarray]:
     """Pass each batch forward, and learn from it if asked. Gives the loss and the last scores."""
     steps, batch, _ = batches.inputs.shape
@@ -72,6 +91,8 @@ def run(
             levels = _matrix(net, net.weights[3], layer)
             if layer:
                 np.dot(levels, outputs[firsts[layer - 1] : start], sums[start:end])
+            elif net.takes_pairs:
+                _unpair(np.dot(levels, pairs[step].T), sums)
             else:
                 np.dot(levels, batches.inputs[step].T, sums[start:end])
             groups, frozen = _norm_mode(net, settings, layer, batches.frozen[step])
@@ -133,6 +154,17 @@ def run(
 def _matrix(net: Network, flat: np.ndarray, layer: int) -> np.ndarray:
     neurons = net.neuron_starts[layer + 1] - net.neuron_starts[layer]
     return flat[net.weight_starts[layer] : net.weight_starts[layer + 1]].reshape(neurons, -1)
+
+
+@_inner
+def _unpair(paired: np.ndarray, sums: np.ndarray) -> None:
+    rows, half = paired.shape
+    for row in range(rows):
+        low, high = sums[row], sums[row][-half:]
+        for i in range(half):
+            high[i] = np.rint(paired[row, i] / _PAIR_BASE)
+        for i in range(half):
+            low[i] = paired[row, i] - _PAIR_BASE * np.rint(paired[row, i] / _PAIR_BASE)
 
 
 @_inner

@@ -36,6 +36,7 @@ def fit(
     recipe: Recipe,
     *,
     stop: Stop | None = None,
+    curve_points: int = CURVE_POINTS,
     advance: Callable[[int, str], None],
 ) -> list[Outcome]:
     """Train candidates that share a seed. `advance` takes the network epochs done, and a note."""
@@ -44,7 +45,7 @@ def fit(
     curves: list[list[dict[str, Any]]] = [[] for _ in candidates]
     outcomes: dict[int, Outcome] = {}
     members, note = list(range(len(candidates))), ""
-    scored_epochs = set(np.ceil(np.linspace(0, recipe.epochs, CURVE_POINTS + 1)))
+    scored_epochs = set(np.ceil(np.linspace(0, recipe.epochs, curve_points + 1)))
     for epoch in range(1, recipe.epochs + 1):
         losses = np.zeros(len(members))
         for batches in stream.epoch():

@@ -11,7 +11,7 @@ from hwflow.basics.progress import Progress, silent
 from hwflow.data.dataset import TrainingData
 from hwflow.training.batches import Examples
 from hwflow.training.fused import FusedLearner
-from hwflow.training.loop import Stop, fit
+from hwflow.training.loop import CURVE_POINTS, Stop, fit
 from hwflow.training.quantisers import Quantisers
 from hwflow.training.recipe import Recipe
 from hwflow.training.spec import Candidate
@@ -26,11 +26,15 @@ def train_stack(
     recipe: Recipe,
     *,
     stop: Stop | None = None,
+    curve_points: int = CURVE_POINTS,
     initial: Sequence[State | None] | None = None,
     threads: int | None = None,
     progress: Progress = silent,
 ) -> list[Outcome]:
-    """An outcome for each candidate, in order. `threads` defaults to as many as BLAS may use."""
+    """An outcome for each candidate, in order. `threads` defaults to as many as BLAS may use.
+
+    Candidates are scored, and `stop` is asked, after up to `curve_points` evenly spaced epochs.
+    """
     import scipy.linalg  # noqa: F401  (loads Numba's BLAS, which the limit below must reach)
 
     blas = ThreadpoolController().select(user_api="blas")
@@ -55,7 +59,15 @@ def train_stack(
             for index in group
         ]
         learner = FusedLearner(members, states, recipe)
-        found = fit(learner, members, examples[grids[group[0]]], recipe, stop=stop, advance=advance)
+        found = fit(
+            learner,
+            members,
+            examples[grids[group[0]]],
+            recipe,
+            stop=stop,
+            curve_points=curve_points,
+            advance=advance,
+        )
         return dict(zip(group, found, strict=True))
 
     outcomes: dict[int, Outcome] = {}
