@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -91,14 +94,36 @@ class CategoryColumn:
     def encode(self, values: np.ndarray, out: np.ndarray) -> None:
         cells = values.tolist()
         places = {name: place for place, name in enumerate(self.categories)}
-        found = {cell: places.get(category(cell, self.missing), -1) for cell in set(cells)}
+        spelt = {cell: category(cell, self.missing) for cell in set(cells)}
+        matches = match_names(spelt.values(), self.categories)
+        found = {
+            cell: places[matches[text]] if text in matches else -1 for cell, text in spelt.items()
+        }
         codes = np.fromiter(map(found.__getitem__, cells), np.int32, len(cells))
         np.equal(np.arange(self.width)[:, None], codes, out=out)
 
 
+def tidy(value: object) -> str:
+    """Text without the differences that nobody sees: stray spaces and Unicode's twin forms."""
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def match_names(wanted: Iterable[str], present: Collection[str]) -> dict[str, str]:
+    """For each wanted name, the same one, or else the only one that differs from it in case."""
+    counts = Counter(name.casefold() for name in present)
+    loose = {name.casefold(): name for name in present if counts[name.casefold()] == 1}
+    exact = set(present)
+    return {
+        name: name if name in exact else loose[name.casefold()]
+        for name in wanted
+        if name in exact or name.casefold() in loose
+    }
+
+
 def category(value: object, missing: tuple[str, ...] = ()) -> str:
     """One spelling for each category, so that 3, 3.0 and " 3" agree, as do all missing values."""
-    text = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+    text = tidy(value)
     if text.endswith(".0") and text[:-2].lstrip("-").isdigit():
         text = text[:-2]
     return "" if text in MISSING or text in missing else _TRUTHS.get(text, text)

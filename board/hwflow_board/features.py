@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hwflow_board.columns import CategoryColumn, NumberColumn
+from hwflow_board.columns import CategoryColumn, NumberColumn, match_names, tidy
 from hwflow_board.errors import InputError
 
 # Rows that mix numbers and text are stored as records with these two fields. A field for each
@@ -57,13 +57,17 @@ class FeatureEncoder:
         records[_RECORD[0]], records[_RECORD[1]] = parts
         return records
 
-    def names_for(self, width: int) -> tuple[str, ...]:
-        """The names of unnamed columns: those in use, all but the labels, or all."""
-        used = tuple(column.name for column in self.columns)
+    @property
+    def orders(self) -> tuple[tuple[str, ...], ...]:
+        """What columns without names may be: those in use, all but the labels, or all."""
         unlabelled = tuple(name for name in self.layout if name not in self.labels)
-        for names in (used, unlabelled, self.layout):
+        return tuple(column.name for column in self.columns), unlabelled, self.layout
+
+    def names_for(self, width: int) -> tuple[str, ...]:
+        for names in self.orders:
             if len(names) == width:
                 return names
+        used = self.orders[0]
         raise InputError(
             f"The rows have {width:,} values each, but the model takes {len(used):,}.",
             f"Give these columns, in this order: {listing(used)}.",
@@ -103,16 +107,20 @@ class FeatureEncoder:
             numbers, texts = (iter(np.atleast_1d(raw)[name].T) for name in _RECORD)
             return [next(texts if isinstance(c, CategoryColumn) else numbers) for c in self.columns]
         keys = list(fields or (raw.keys() if hasattr(raw, "keys") else ()))
-        named = {str(key).strip(): key for key in keys}
-        if absent := [column.name for column in self.columns if column.name not in named]:
-            if keys != list(range(len(keys))):
-                raise InputError(
-                    f"The rows have no column {listing(absent)}; they have {listing(list(named))}.",
-                    "Give every column that the model was trained on, in any order.",
-                )
+        if keys == list(range(len(keys))):
             rows = np.atleast_2d(_array(raw))
             raw = rows.reshape(len(rows), int(np.prod(rows.shape[1:]))).T
             named = {name: place for place, name in enumerate(self.names_for(len(raw)))}
+        else:
+            present = {tidy(key): key for key in keys}
+            named = {
+                name: present[own] for name, own in match_names(self.orders[0], present).items()
+            }
+        if absent := [column.name for column in self.columns if column.name not in named]:
+            raise InputError(
+                f"The rows have no column {listing(absent)}; they have {listing(keys)}.",
+                "Give every column that the model was trained on, in any order.",
+            )
         cells = [np.atleast_1d(_array(raw[named[column.name]])) for column in self.columns]
         if {values.shape for values in cells} != {cells[0].shape[:1]}:
             raise InputError(

@@ -22,7 +22,7 @@ from hwflow.data.layout import Layout, Row, find_layout, split_lines
 from hwflow.data.limits import check_size
 from hwflow.data.spec import Column, DataSpec
 from hwflow.data.table import Table, column_names
-from hwflow_board.columns import MISSING
+from hwflow_board.columns import MISSING, tidy
 from hwflow_board.errors import InputError
 from hwflow_board.features import listing
 
@@ -41,10 +41,11 @@ def read_delimited(
         sample = file.readlines(_SAMPLE_CHARACTERS)[:_SAMPLE_LINES]
         layout = find_layout(path.name, sample, spec, known)
     text.check_length(layout)
+    wanted = {tidy(c).casefold() if isinstance(c, str) else c for c in verbatim}
     as_text = [
         place
         for position, (place, name) in enumerate(_named(layout, layout.used).items())
-        if {name, position, position - len(layout.used)} & set(verbatim)
+        if {name.casefold(), position, position - len(layout.used)} & wanted
     ]
     frame = text.parse(layout, as_text, [*MISSING, *spec.missing])
     used = [place for place in frame if place in layout.used or frame[place].notna().any()]

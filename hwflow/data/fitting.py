@@ -1,11 +1,12 @@
 """Fits the encoding of each column to the training rows."""
 
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
-from hwflow_board.columns import CategoryColumn, NumberColumn
+from hwflow_board.columns import CategoryColumn, NumberColumn, match_names
 from hwflow_board.errors import InputError
 from hwflow_board.features import FeatureEncoder, listing
 
@@ -50,6 +51,11 @@ class TableFit:
         found = {
             "Numbers": list(numeric),
             "Categories": [c.name for c in columns if isinstance(c, CategoryColumn)],
+            "Some categories differ only in case or punctuation, and are kept apart, in": [
+                c.name
+                for c in columns
+                if isinstance(c, CategoryColumn) and _has_twins(c.categories)
+            ],
             "Left out as identifiers or dates, unless data.keep names them": [
                 name for name, column in fitted.items() if column is None
             ],
@@ -107,6 +113,11 @@ def _curve(quantiles: np.ndarray) -> tuple[tuple[float, ...], tuple[float, ...]]
     return tuple(knots[bends].tolist()), tuple((levels[bends] / levels[-1]).tolist())
 
 
+def _has_twins(texts: tuple[str, ...]) -> bool:
+    plain = {unicodedata.normalize("NFKC", text).casefold().rstrip(".") for text in texts}
+    return len(plain) < len(texts)
+
+
 def describe_gaps(encoder: FeatureEncoder, columns: dict[str, np.ndarray]) -> list[str]:
     """Notes on the values that the encoder has to stand in for."""
     filled, unknown = [], []
@@ -115,7 +126,9 @@ def describe_gaps(encoder: FeatureEncoder, columns: dict[str, np.ndarray]) -> li
         if isinstance(column, NumberColumn):
             if count := int(np.isnan(cells).sum()):
                 filled.append(f"{column.name} ({count:,})")
-        elif others := sorted(set(cells.tolist()).difference(column.categories)):
+            continue
+        given = set(cells.tolist())
+        if others := sorted(given.difference(match_names(given, column.categories))):
             unknown.append(
                 f"Categories of {column.name!r} that are new or too rare to have a feature, "
                 f"and count as none: {listing(others, 3)}."

@@ -9,7 +9,7 @@ import numpy as np
 from hwflow.data.labels import Label, Truth
 from hwflow.data.notation import read_number, unit
 from hwflow.data.table import Table
-from hwflow_board.columns import MISSING, category
+from hwflow_board.columns import MISSING, category, tidy
 from hwflow_board.errors import InputError
 from hwflow_board.features import listing
 
@@ -56,7 +56,7 @@ def _read_labels(tables: list[Table], name: str) -> tuple[np.ndarray, list[Any]]
         places, values = table.distinct(name)
         codes.append(places + len(texts))
         for value in values:
-            text = value.strip() if isinstance(value, str) else category(value)
+            text = tidy(value) if isinstance(value, str | bytes) else category(value)
             texts.append("" if text in table.missing else text)
             numbers.append(_label_number(value, text, table.decimal))
     given = [

@@ -55,9 +55,9 @@ class Truth:
                 f"is a training label ({self._named(trained > 0)}).",
                 "Spell the labels the same way in both sets.",
             )
-        spellings = [str(label).casefold() for label in self.classes]
+        spellings = [str(label).casefold().rstrip(".") for label in self.classes]
         remarks = {
-            "Classes that differ only in case": np.array(
+            "Classes that differ only in case or a full stop": np.array(
                 [spellings.count(s) > 1 for s in spellings]
             ),
             "Classes with no training row, which cannot be learnt": trained == 0,

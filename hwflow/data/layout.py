@@ -9,7 +9,7 @@ from itertools import pairwise, takewhile, zip_longest
 from hwflow.data.limits import MIN_ROWS, check_size
 from hwflow.data.notation import find_decimal, looks_numeric, read_number
 from hwflow.data.spec import DataSpec
-from hwflow_board.columns import MISSING
+from hwflow_board.columns import MISSING, match_names
 from hwflow_board.errors import InputError
 from hwflow_board.features import listing
 
@@ -93,7 +93,8 @@ def find_layout(source: str, lines: list[str], spec: DataSpec, known: Collection
         )
     header = _names(source, first, data, body.width) if has_header else None
     skip_lines = first.end if has_header else first.line - 1
-    used = _used(header, data, body.width)
+    if len(used := _used(header, data, body.width)) < body.width:
+        notes.append(f"Blank columns skipped at the edges: {body.width - len(used):,}.")
     return Layout(separator, decimal, body.width, used, header, skip_lines, tuple(notes))
 
 
@@ -187,7 +188,7 @@ def _fitness(lines: list[str], separator: str) -> tuple[int, int]:
 
 
 def _names_any(row: Row, known: Collection[str]) -> bool:
-    return any(cell in known and not cell.isdigit() for cell in row.cells)
+    return any(not looks_numeric(name) for name in match_names(row.cells, known) if name)
 
 
 def _decimal(source: str, rows: list[Row], separator: str) -> str:

@@ -62,6 +62,6 @@ def _source(spec: DataSpec, normalise: bool) -> Source:
         from hwflow.data.arrays import npz_source
 
         return npz_source(spec.path, spec, normalise)
-    from hwflow.data.tables import file_source
+    from hwflow.data.table_source import file_source
 
     return file_source(spec.path, spec, normalise)

@@ -2,23 +2,26 @@
 
 import csv
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
-from hwflow.data.arrays import array_table, read_npy, read_npz
+from hwflow.data.arrays import array_table
 from hwflow.data.fitting import describe_gaps
 from hwflow.data.idx import read_idx
 from hwflow.data.load import check_readable
+from hwflow.data.numpy_files import read_npy, read_npz
 from hwflow.data.spec import DataSpec
 from hwflow.data.table import Table
-from hwflow.data.tables import is_index, read_table, unnamed
+from hwflow.data.table_files import read_table
+from hwflow.data.table_source import is_index, unnamed
 from hwflow_board.columns import CategoryColumn, NumberColumn
 from hwflow_board.errors import InputError
 from hwflow_board.features import FeatureEncoder, listing
 
+_LABEL_NAMES = ("label", "class", "target", "y")
 _FORMULA_STARTS = tuple("=+-@\t\r")
 
 
@@ -34,33 +37,16 @@ def read_rows(path: Path, encoder: FeatureEncoder, spec: DataSpec | None = None)
     missing = encoder.columns[0].missing if encoder.columns else ()
     spec = (spec or DataSpec()).model_copy(update={"missing": missing})
     array = _read_array(path)
-    if array is not None and not (array.ndim and len(array)):
+    if array is None:
+        table = _read_table(path, encoder, spec)
+        return _named_rows(table, encoder) if encoder.columns else _plain_rows(table, encoder)
+    if not (array.ndim and len(array)):
         raise InputError(f"{path} has no rows.", "Give an array with one row for each sample.")
-    if array is not None and not encoder.columns:
-        return Rows(encoder.storable(array))
-    if array is not None:
-        one_row = array.ndim == 1 and not array.dtype.names and len(encoder.columns) > 1
-        return _named_rows(
-            array_table(path.name, array[None] if one_row else array, missing), encoder
-        )
-    texts = [column.name for column in encoder.columns if isinstance(column, CategoryColumn)]
-    if (
-        spec.header is None
-        and texts
-        and len(texts) == len(encoder.columns)
-        and unnamed(encoder.layout)
-    ):
-        # A few rows of text alone cannot show that they have no header, but training had none.
-        spec = spec.model_copy(update={"header": False})
-    table = read_table(path, spec, encoder.layout, ())
     if not encoder.columns:
-        return _plain_rows(table, encoder)
-    if texts:  # only now is it known which columns must keep their spelling, as in 007
-        names = _names(table, encoder)
-        table = read_table(
-            path, spec, encoder.layout, [names.index(name) for name in texts if name in names]
-        )
-    return _named_rows(table, encoder)
+        return Rows(encoder.storable(array))
+    if array.ndim == 1 and not array.dtype.names and len(encoder.columns) > 1:
+        array = array[None]
+    return _named_rows(array_table(path.name, array, missing), encoder)
 
 
 def write_csv(file: TextIO, columns: Mapping[str, Sequence[object] | np.ndarray]) -> None:
@@ -91,37 +77,42 @@ def _read_array(path: Path) -> np.ndarray | None:
     )
 
 
-def _names(table: Table, encoder: FeatureEncoder) -> list[str]:
-    """What the model calls each column of the table."""
-    if unnamed(table.names) or unnamed(encoder.layout):
-        return list(encoder.names_for(len(table.names)))
-    return table.names
+def _read_table(path: Path, encoder: FeatureEncoder, spec: DataSpec) -> Table:
+    texts = [column.name for column in encoder.columns if isinstance(column, CategoryColumn)]
+    if spec.header is None and 0 < len(texts) == len(encoder.columns) and _positional(encoder):
+        # A few rows of text alone cannot show that they have no header, but training had none.
+        spec = spec.model_copy(update={"header": False})
+    places = {order.index(name) for order in encoder.orders for name in texts}
+    return read_table(path, spec, encoder.layout, [*texts, *places])
+
+
+def _positional(encoder: FeatureEncoder) -> bool:
+    """Whether the training columns had no names."""
+    return unnamed(encoder.layout) or unnamed(encoder.orders[1])
 
 
 def _named_rows(table: Table, encoder: FeatureEncoder) -> Rows:
-    table = table.renamed(_names(table, encoder))
-    table.require([column.name for column in encoder.columns])
+    needed, notes = list(encoder.orders[0]), table.notes
+    if unnamed(table.names) or (_positional(encoder) and not set(needed) <= set(table.names)):
+        table = replace(table, frame=table.frame.drop(columns="Unnamed: 0", errors="ignore"))
+        table = table.renamed(list(encoder.names_for(len(table.names))))
+        notes += (f"The columns were taken to be, in order: {listing(table.names)}.",)
+    table = table.having(needed)
     cells = {}
     for column in encoder.columns:
         name = column.name
         cells[name] = table.numbers(name) if isinstance(column, NumberColumn) else table.texts(name)
         if isinstance(column, NumberColumn) and column.fill is None:
             _refuse_gaps(table, name, cells[name])
-    return Rows(encoder.storable(cells), (*table.notes, *describe_gaps(encoder, cells)))
+    return Rows(encoder.storable(cells), (*notes, *describe_gaps(encoder, cells)))
 
 
 def _plain_rows(table: Table, encoder: FeatureEncoder) -> Rows:
     names, notes = table.names, table.notes
     if len(names) > encoder.features:
-        extra = [
-            n
-            for n in names
-            if n.casefold() in ("label", "class", "target", "y") or is_index(table, n)
-        ]
-        names, notes = (
-            [name for name in names if name not in extra],
-            (*notes, f"Not used: {listing(extra)}."),
-        )
+        extra = [name for name in names if name.casefold() in _LABEL_NAMES or is_index(table, name)]
+        names = [name for name in names if name not in extra]
+        notes += (f"Not used: {listing(extra)}.",)
     columns = [table.numbers(name) for name in names]
     for name, numbers in zip(names, columns, strict=True):
         _refuse_gaps(table, name, numbers)

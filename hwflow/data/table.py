@@ -10,7 +10,7 @@ import pandas as pd
 from hwflow.data.limits import check_size
 from hwflow.data.notation import looks_numeric, read_number, unit
 from hwflow.data.spec import Column
-from hwflow_board.columns import NumberColumn, category
+from hwflow_board.columns import NumberColumn, category, match_names, tidy
 from hwflow_board.errors import InputError
 from hwflow_board.features import listing
 
@@ -23,7 +23,7 @@ def column_names(header: Iterable[object]) -> list[str]:
     """Blank and repeated names become what pandas makes of them, so that DataFrames agree."""
     names: dict[str, None] = {}
     for place, cell in enumerate(header):
-        name = base = str(cell).strip() or f"Unnamed: {place}"
+        name = base = tidy(cell) or f"Unnamed: {place}"
         repeats = 0
         while name in names:
             repeats += 1
@@ -58,8 +58,8 @@ class Table:
         for column in columns:
             if isinstance(column, int) and -len(names) <= column < len(names):
                 found.append(names[column])
-            elif isinstance(column, str) and column.strip() in names:
-                found.append(column.strip())
+            elif isinstance(column, str) and (matches := match_names([tidy(column)], names)):
+                found.extend(matches.values())
             else:
                 folded = {name.casefold(): name for name in names}
                 close = (
@@ -80,12 +80,15 @@ class Table:
     def renamed(self, names: list[str]) -> "Table":
         return replace(self, frame=self.frame.set_axis(names, axis=1, copy=False))
 
-    def require(self, names: list[str]) -> None:
-        if absent := [name for name in names if name not in self.frame]:
+    def having(self, names: list[str]) -> "Table":
+        """The table with these names as given, where it spells them in another case."""
+        spelling = {own: name for name, own in match_names(names, self.names).items()}
+        if absent := sorted(set(names).difference(spelling.values()), key=names.index):
             raise InputError(
                 f"{self.source} has no column {listing(absent)}; it has {listing(self.names)}.",
                 "Give every column that the model is trained on, in any order.",
             )
+        return self.renamed([spelling.get(own, own) for own in self.names])
 
     def holds_numbers(self, name: str) -> bool:
         """True also with a few stray words, which `numbers` then refuses: a typo is no category."""

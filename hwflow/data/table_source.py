@@ -1,56 +1,40 @@
 """From the user's tables to labelled rows."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from hwflow.data.assemble import Source
-from hwflow.data.delimited import read_delimited
 from hwflow.data.fitting import TableFit
 from hwflow.data.label_columns import labelled_rows, read_truth
-from hwflow.data.limits import check_size
-from hwflow.data.spec import Column, DataSpec
+from hwflow.data.limits import MIN_ROWS
+from hwflow.data.spec import DataSpec
 from hwflow.data.table import Table
-from hwflow_board.columns import MISSING
+from hwflow.data.table_files import read_table
+from hwflow_board.columns import MISSING, category
 from hwflow_board.errors import InputError
 from hwflow_board.features import listing
 
-_PARQUET = {".parquet", ".parq", ".pq"}
-_UNREAD = {".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".h5", ".hdf5", ".mat", ".npy"}
-_UNREAD |= {".npz", ".pkl", ".pickle", ".pt", ".feather", ".root"}
 _INDEX_NAME = re.compile(
-    r"unnamed: 0(\.\d+)?|index|idx|(.*[ _.])?id|(?-i:.*[a-z]I[dD])", re.IGNORECASE
+    r"unnamed: \d+(\.\d+)?|index|idx|(.*[ _.])?id|(?-i:.*[a-z]I[dD])", re.IGNORECASE
 )
-
-
-def read_table(
-    path: Path, spec: DataSpec, known: Collection[str], verbatim: Collection[Column]
-) -> Table:
-    """`known` are names to expect in a header. The `verbatim` columns are kept as text."""
-    if path.suffix.lower() in _UNREAD:
-        raise InputError(
-            f"{path} is a {path.suffix} file, which hwflow does not read as a table.",
-            "Save it as CSV or Parquet.",
-        )
-    if path.suffix.lower() in _PARQUET:
-        return _read_parquet(path, spec)
-    return read_delimited(path, spec, known, verbatim)
 
 
 def file_source(path: Path, spec: DataSpec, normalise: bool) -> Source:
     known = {c for c in (*spec.label, *spec.ignore, *spec.categorical) if isinstance(c, str)}
     verbatim = (*spec.categorical, *(spec.label if spec.task == "classification" else ()))
-    train = read_table(path, spec, known, verbatim)
-    if spec.test_path is None:
-        return table_source(train, None, spec, normalise)
-    test = read_table(spec.test_path, spec, train.names, verbatim)
-    return table_source(train, test, spec, normalise)
+    tables = [read_table(path, spec, known, verbatim)]
+    if spec.test_path:
+        tables.append(read_table(spec.test_path, spec, tables[0].names, verbatim))
+    return table_source([_without_totals(table) for table in tables], spec, normalise)
 
 
-def table_source(train: Table, test: Table | None, spec: DataSpec, normalise: bool) -> Source:
+def table_source(tables: list[Table], spec: DataSpec, normalise: bool) -> Source:
+    """`tables` holds the training table and, if there is one, the test table."""
+    train, *test = tables
     if not spec.label:
         raise InputError(
             f"data.label is not set. The columns of {train.source} are {listing(train.names)}.",
@@ -66,7 +50,7 @@ def table_source(train: Table, test: Table | None, spec: DataSpec, normalise: bo
     if len(indexes) == len(names):
         indexes = []
     names = [name for name in names if name not in indexes]
-    tables = [train, _aligned(test, train, [*names, *labels])] if test else [train]
+    tables = [train, *(_aligned(table, train, [*names, *labels]) for table in test)]
     tables = [labelled_rows(table, labels, spec.task) for table in tables]
     notes = [note for table in tables for note in table.notes]
     if ignored:
@@ -99,36 +83,36 @@ def _aligned(test: Table, train: Table, needed: list[str]) -> Table:
                 "Give both the same columns.",
             )
         return test.renamed(train.names)
-    test.require(needed)
-    return test
+    return test.having(needed)
 
 
 def unnamed(names: Sequence[str]) -> bool:
     return all(name == str(place) for place, name in enumerate(names))
 
 
-def _read_parquet(path: Path, spec: DataSpec) -> Table:
-    import pyarrow.parquet
-
-    try:
-        metadata = pyarrow.parquet.read_metadata(path)
-        check_size(path.name, metadata.num_rows, metadata.num_columns)
-        return Table.of_frame(path.name, pd.read_parquet(path), spec.missing)
-    except (OSError, pyarrow.ArrowException) as error:
-        raise InputError(
-            f"{path} is cut off or is not a Parquet file: {error}", "Save or copy it again."
-        ) from error
-
-
 def is_index(table: Table, name: str) -> bool:
-    """A first column that counts the rows, or distinct whole numbers named like an ID."""
-    column = table.frame[name]
+    """A column that counts the rows, or distinct whole numbers named like an ID."""
     named = _INDEX_NAME.fullmatch(name)
-    if column.dtype.kind not in "iuf" or not (named or name == table.frame.columns[0]):
+    counts_on = [category(cell) for cell in table.frame[name].iloc[:2]] in (["0", "1"], ["1", "2"])
+    if not ((named or counts_on) and table.holds_numbers(name)):
         return False
-    values = column.dropna().to_numpy(np.float64)
-    if len(values) < 2 or not np.array_equal(values, np.rint(values)):
-        return False
-    if named:
-        return len(np.unique(values)) > 0.9 * len(values)
-    return bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
+    values = table.numbers(name)
+    if not named:
+        return bool((np.diff(values) == 1).all())
+    return not (values % 1 > 0).any() and len(np.unique(values)) > 0.9 * len(values)
+
+
+def _without_totals(table: Table) -> Table:
+    """Spreadsheets often end with a row of sums, which is no sample."""
+    sums = []
+    for name in table.frame:
+        column = table.frame[name].to_numpy()
+        if len(column) >= MIN_ROWS and column.dtype.kind in "iuf" and np.isfinite(column[-1]):
+            above, last = column[:-1], column[-1]
+            largest = abs(last) > np.nanmax(np.abs(above[:MIN_ROWS]), initial=0)
+            is_sum = largest and np.isclose(last, np.nansum(above), rtol=1e-3, atol=0)
+            sums.append(is_sum and np.count_nonzero(above) > 2)
+    if 2 * sum(sums) <= len(sums):
+        return table
+    note = f"Left out as a row of totals: {table.place(-1)}."
+    return replace(table, frame=table.frame.iloc[:-1], notes=(*table.notes, note))
