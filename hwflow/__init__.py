@@ -9,6 +9,9 @@ from typing import Any
 # Loaded on first use, so that the command line starts at once.
 _API = {
     "hwflow.flow.commands": ("run", "search", "train", "compile", "synth"),
+    "hwflow.flow.predict": ("predict",),
+    "hwflow.flow.report": ("report",),
+    "hwflow.flow.cache": ("cache",),
     "hwflow.flow.doctor": ("doctor",),
     "hwflow.flow.result": ("Run",),
     "hwflow.config.starter": ("init",),

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from hwflow.basics.digest import digest, folder_digests
@@ -50,6 +50,20 @@ class Store:
                 (partial / _SEAL).write_text(json.dumps(folder_digests(partial)))
                 partial.rename(entry)
         return entry
+
+    def entries(self) -> list[Path]:
+        """Whole and failed entries. No other file in the folder is the store's."""
+        names = "*/" + "[0-9a-f]" * 32
+        return sorted([*self.root.glob(names), *self.root.glob(f"{names}.partial")])
+
+    def remove(self, entry: Path) -> bool:
+        """False if a run is building it."""
+        try:
+            with FileLock(entry.with_suffix(".lock"), blocking=False):
+                shutil.rmtree(entry, ignore_errors=True)
+        except Timeout:
+            return False
+        return True
 
     def _entry(self, stage: str, key: object) -> Path:
         return self.root / stage / digest(key)[:32]

@@ -4,7 +4,7 @@ from typing import Any, NoReturn
 
 import click
 
-from hwflow.cli import setup, stages
+from hwflow.cli import folders, setup, stages
 from hwflow.cli.topology import topology
 from hwflow_board.errors import HwflowError
 
@@ -39,7 +39,15 @@ def _fail(message: str, status: int) -> NoReturn:
 
 @click.group(
     cls=_Commands,
-    commands=[*stages.COMMANDS, topology, setup.init, setup.doctor],
+    commands=[
+        *stages.COMMANDS,
+        folders.predict,
+        folders.report,
+        topology,
+        setup.init,
+        setup.doctor,
+        setup.cache,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="hwflow", prog_name="hwflow")

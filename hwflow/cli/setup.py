@@ -28,3 +28,17 @@ def doctor() -> None:
         click.echo(f"{click.style(f'{state:<8}', fg=colour)}{check.name:<11}{detail}")
     if any(not check.ok and not check.needed_for for check in checks):
         raise SystemExit(1)
+
+
+@click.command()
+@click.argument("stages", metavar="[STAGE]...", nargs=-1)
+@click.option("--clean", is_flag=True, help="Remove the entries. Output folders are not touched.")
+def cache(stages: tuple[str, ...], clean: bool) -> None:
+    """List or clean the cached stages."""
+    from hwflow.basics.store import stage_folder
+
+    usage = hwflow.cache(*stages, clean=clean)
+    for row in usage:
+        click.echo(f"{row.stage:<20}{row.entries:>7,} entries{row.megabytes:>11,.1f} MB")
+    total = sum(row.megabytes for row in usage)
+    click.echo(f"{total:,.1f} MB {'removed from' if clean else 'in'} {stage_folder()}")

@@ -6,10 +6,9 @@ from typing import Any, TypedDict, Unpack
 
 from hwflow.config.reader import ConfigSource, read_config
 from hwflow.config.schema import Config
-from hwflow.flow import hardware, software
 from hwflow.flow.job import Job
 from hwflow.flow.observer import Observer
-from hwflow.flow.output import REPORT, RESULTS, OutputFolder
+from hwflow.flow.output import FILES, OutputFolder
 from hwflow.flow.publish import publish
 from hwflow.flow.result import Run
 from hwflow.flow.stages import StageRunner
@@ -17,8 +16,6 @@ from hwflow.flow.terminal import Terminal
 from hwflow_board.errors import InputError
 
 Folder = str | Path | None
-
-_FILES = (RESULTS, REPORT, software.MODEL, software.NETWORK, hardware.DESIGN, hardware.SCORES)
 
 
 class Options(TypedDict, total=False):
@@ -69,7 +66,7 @@ def _execute(
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
     config = read_config(source, options.get("overrides"))
     output = OutputFolder(Path(folder or _default_folder(source, config)).expanduser())
-    output.check_free(_FILES)
+    output.check_free(FILES)
     output.earlier_results()  # refuses a newer format before any work is done
     observer = Observer() if options.get("quiet") else Terminal()
     job = Job(config, StageRunner(observer), options.get("data"), options.get("model"))

@@ -12,16 +12,13 @@ from hwflow.basics.progress import Progress
 from hwflow.basics.shape import NetworkShape
 from hwflow.basics.toolchain import find_tool
 from hwflow.compiler.build import Build
+from hwflow.flow.output import DESIGN, HARDWARE, SCORES
 from hwflow.flow.stages import Facts, Product, Stage, StageRunner
 from hwflow.hardware.design import Design
 from hwflow.hardware.spec import TargetSpec
 from hwflow.network.integer import IntegerNetwork
 from hwflow_board.manifest import Manifest
 from hwflow_board.metrics import evaluate
-
-DESIGN = "design.json"
-HARDWARE = "hardware"
-SCORES = "scores.npy"
 
 _PLAN = Stage("plan", "Plan the accelerator", "plan", ["hwflow.hardware"])
 _COMPILE = Stage(

@@ -18,14 +18,13 @@ from hwflow.config.schema import Config
 from hwflow.data.dataset import Dataset
 from hwflow.deployment.bundle import write_bundle
 from hwflow.flow import hardware, software
-from hwflow.flow.output import BUNDLE, Results
+from hwflow.flow.output import BUNDLE, DESIGN, ENCODER, HARDWARE, MODEL, NETWORK, SCORES, Results
 from hwflow.flow.stages import Product, StageRunner
 from hwflow.hardware.fit import check_fit, core_limits
 from hwflow.network.integer import IntegerNetwork
 from hwflow.training.recipe import Recipe
 from hwflow.training.spec import Candidate, resolve
 from hwflow_board.errors import InputError
-from hwflow_board.features import FeatureEncoder
 from hwflow_board.manifest import Manifest
 
 _T = TypeVar("_T")
@@ -102,7 +101,7 @@ class Job:
         }
         self.sections["budget"] = config.budget.model_dump(exclude_none=True)
         self.fingerprints["design"] = digest(hardware.load_design(plan.folder))
-        self.files[hardware.DESIGN] = plan.folder / hardware.DESIGN
+        self.files[DESIGN] = plan.folder / DESIGN
         return plan
 
     @cached_property
@@ -117,19 +116,19 @@ class Job:
             model = software.train(self.runner, self.data, *self.selection)
         self.sections |= model.facts
         self.fingerprints["network"] = model.facts["network"]["sha256"]
-        self.files |= {name: model.folder / name for name in (software.MODEL, software.NETWORK)}
+        self.files |= {name: model.folder / name for name in (MODEL, NETWORK, ENCODER)}
         return model
 
     @cached_property
     def network(self) -> IntegerNetwork:
-        return IntegerNetwork.load(self.model.folder / software.NETWORK)
+        return IntegerNetwork.load(self.model.folder / NETWORK)
 
     @cached_property
     def build(self) -> Build:
         design = hardware.load_design(self.plan.folder)
         build = hardware.compile_rtl(self.runner, self.network, design)
         self.fingerprints["rtl"] = hardware.rtl_digest(build)
-        self.files[hardware.HARDWARE] = build.folder
+        self.files[HARDWARE] = build.folder
         return build
 
     @cached_property
@@ -152,7 +151,7 @@ class Job:
         return Manifest(
             board=build.design.board_name,
             clock_mhz=build.design.clock_mhz,
-            encoder=dataset.encoder if dataset else FeatureEncoder.plain(network.shape.widths[0]),
+            encoder=software.load_encoder(self.model.folder),
             quantiser=network.quantiser,
             input_stream=build.input_stream,
             output_stream=build.output_stream,
@@ -172,7 +171,7 @@ class Job:
             self.runner, self.build, self.network, self.manifest, *self.test_set
         )
         self.sections["simulation"] = simulation.facts
-        self.files[hardware.SCORES] = simulation.folder / hardware.SCORES
+        self.files[SCORES] = simulation.folder / SCORES
         return simulation
 
     def search(self) -> None:
@@ -199,7 +198,7 @@ class Job:
         if simulation := self.sections.get("simulation"):
             timing = {key: simulation[key] for key in ("cycles_per_sample", "latency_cycles")}
             (folder / BUNDLE).mkdir()
-            scores = np.load(folder / hardware.SCORES)
+            scores = np.load(folder / SCORES)
             write_bundle(folder / BUNDLE, replace(self.manifest, **timing), *self.test_set, scores)
 
     def _import_model(self) -> Product:

@@ -15,6 +15,13 @@ from hwflow_board.errors import InputError
 FORMAT_VERSION = 1
 RESULTS = "results.json"
 REPORT = "report.html"
+MODEL = "model.onnx"
+NETWORK = "network.npz"
+ENCODER = "encoder.json"
+DESIGN = "design.json"
+SCORES = "scores.npy"
+FILES = (RESULTS, REPORT, MODEL, NETWORK, ENCODER, DESIGN, SCORES)
+HARDWARE = "hardware"
 BUNDLE = "bundle"
 
 Results = dict[str, Any]
@@ -24,8 +31,8 @@ Results = dict[str, Any]
 class OutputFolder:
     path: Path
 
-    def results(self) -> Results:
-        """What an earlier command left here."""
+    def results(self, needs: str | None = None) -> Results:
+        """What an earlier command left here, which must include the section `needs`."""
         file = self.path / RESULTS
         try:
             results: Results = json.loads(file.read_bytes())
@@ -42,6 +49,11 @@ class OutputFolder:
             raise NewerFormatError(
                 f"{file} has format version {version}, and this hwflow reads {FORMAT_VERSION}.",
                 "Upgrade hwflow, or choose another output folder.",
+            )
+        if needs and needs not in results:
+            raise InputError(
+                f"The results in {self.path} have no {needs} section.",
+                f"Run `hwflow {'train' if needs == 'network' else 'compile'}` with it first.",
             )
         return results
 

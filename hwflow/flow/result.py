@@ -19,7 +19,7 @@ class Run:
         return str(self.folder)
 
     def __str__(self) -> str:
-        rows = [(f.topic, f"{f.headline}: {f.detail}") for f in findings(self.results)]
+        rows = [(f.topic, f"{f.headline:<24} {f.detail}") for f in findings(self.results)]
         if gaps := unchecked(self.results):
             rows.append(("Not run", ", ".join(gap.stage for gap in gaps)))
         rows.append(("Report", str(self.folder / REPORT)))

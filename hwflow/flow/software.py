@@ -1,5 +1,6 @@
 """The stages from data to a checked integer network."""
 
+import json
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +15,7 @@ from hwflow.data.dataset import Dataset
 from hwflow.data.load import fingerprint, load_dataset
 from hwflow.data.spec import DataSpec
 from hwflow.flow.evidence import describe_scores
+from hwflow.flow.output import ENCODER, MODEL, NETWORK
 from hwflow.flow.stages import Facts, Product, Stage, StageRunner
 from hwflow.hardware.spec import TargetSpec
 from hwflow.network.agreement import check_agreement
@@ -21,9 +23,9 @@ from hwflow.network.integer import IntegerNetwork
 from hwflow.selection.spec import SearchSpec
 from hwflow.training.recipe import Recipe
 from hwflow.training.spec import Candidate, ModelSpec
+from hwflow_board.errors import InputError
+from hwflow_board.features import FeatureEncoder
 
-MODEL = "model.onnx"
-NETWORK = "network.npz"
 STIMULI = "stimuli.npy"
 
 _DATA = Stage("data", "Read the data", "data", ["hwflow.data"], ["pandas", "scikit-learn"])
@@ -60,7 +62,13 @@ def adopt_data(
     """Store data that is in memory, so that later stages see no difference."""
     from hwflow.data.arrays import dataset_from_arrays
 
-    dataset = dataset_from_arrays(arrays, spec, seed, normalise)
+    parts = arrays if isinstance(arrays, tuple | list) else (arrays,)
+    if len(parts) not in (1, 2, 4):
+        raise InputError(
+            f"data has {len(parts)} parts.",
+            "Pass a DataFrame, (x, y), or (x_train, y_train, x_test, y_test).",
+        )
+    dataset = dataset_from_arrays(*parts, spec=spec, seed=seed, normalise=normalise)
     facts = _describe(dataset)
 
     def work(folder: Path, progress: Progress) -> Facts:
@@ -122,7 +130,7 @@ def train(runner: StageRunner, data: Product, candidate: Candidate, recipe: Reci
         network = read_network(folder / MODEL)
         training = {"seed": candidate.seed, "recipe": asdict(recipe), "history": model.history}
         facts = _check(network, dataset, dataset.test.x, model.scores(dataset.test.x), "Brevitas")
-        network.save(folder / NETWORK)
+        _save(network, dataset, folder)
         return facts | {"training": training}
 
     return runner.obtain(_TRAIN, [data.facts["sha256"], candidate, recipe], work)
@@ -161,12 +169,22 @@ def import_model(runner: StageRunner, data: Product | None, spec: ModelSpec, see
             np.save(folder / STIMULI, features)
         facts = _check(model.network, dataset, features, model.reference_scores(features), "qonnx")
         model.save(folder / MODEL)
-        model.network.save(folder / NETWORK)
+        _save(model.network, dataset, folder)
         facts["network"]["notes"] = list(model.notes)
         return facts
 
     inputs = [model_digest(path), settings, data.facts["sha256"] if data else seed]
     return runner.obtain(_IMPORT, inputs, work)
+
+
+def load_encoder(folder: Path) -> FeatureEncoder:
+    return FeatureEncoder.from_json(json.loads((folder / ENCODER).read_bytes()))
+
+
+def _save(network: IntegerNetwork, dataset: Dataset | None, folder: Path) -> None:
+    encoder = dataset.encoder if dataset else FeatureEncoder.plain(network.shape.widths[0])
+    (folder / ENCODER).write_text(json.dumps(encoder.to_json()))
+    network.save(folder / NETWORK)
 
 
 def _check(

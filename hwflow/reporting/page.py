@@ -5,6 +5,7 @@ import io
 import json
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -14,7 +15,7 @@ from matplotlib.figure import Figure
 from hwflow.reporting import verdict
 
 _EVIDENCE = ("test", "estimate", "search", "faults")
-_DRAWN = ("test", "search", "faults")
+_DRAWN = ("test", "search", "faults", "comparison")
 _STYLE: Any = {
     "text.parse_math": False,  # labels are the user's text
     "svg.fonttype": "none",
@@ -33,6 +34,35 @@ def render_report(results: dict[str, Any]) -> str:
         findings=verdict.findings(results),
         gaps=verdict.unchecked(results),
     )
+
+
+def render_comparison(runs: dict[str, dict[str, Any]]) -> str:
+    findings: dict[str, dict[str, verdict.Finding]] = {}
+    for name, results in runs.items():
+        for finding in verdict.findings(results):
+            findings.setdefault(finding.topic, {})[name] = finding
+    configs = [_dotted(results["config"]) for results in runs.values()]
+    settings = {key: [c.get(key) for c in configs] for config in configs for key in config}
+    return _render(
+        ["comparison"],
+        runs,
+        runs=runs,
+        findings=findings,
+        gaps={name: verdict.unchecked(results) for name, results in runs.items()},
+        settings={key: v for key, v in settings.items() if v.count(v[0]) < len(v)},
+        same_data=len({results["fingerprints"]["data"] for results in runs.values()}) == 1,
+    )
+
+
+def is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b'<meta name="generator" content="hwflow">' in file.read(1024)
+
+
+def _dotted(config: dict[str, Any]) -> dict[str, Any]:
+    tables = {name: keys for name, keys in config.items() if isinstance(keys, dict)}
+    inner = {f"{name}.{key}": value for name, keys in tables.items() for key, value in keys.items()}
+    return {name: value for name, value in config.items() if name not in tables} | inner
 
 
 def render_section(section: str, results: dict[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """A run's results in a few lines, for the terminal and the top of the report."""
 
+from collections.abc import Reversible
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,7 +49,7 @@ def unchecked(results: Results) -> list[Gap]:
     return [gap for section, gap in _GAPS.items() if section not in results]
 
 
-def _best(results: Results, sources: dict[str, str]) -> str | None:
+def best_source(results: Results, sources: Reversible[str]) -> str | None:
     return next((section for section in reversed(sources) if section in results), None)
 
 
@@ -78,7 +79,7 @@ def _network(results: Results) -> Finding | None:
 def _quality(results: Results) -> Finding | None:
     if "test" not in results:
         return None
-    section = _best(results, METRIC_SOURCES) or "test"
+    section = best_source(results, METRIC_SOURCES) or "test"
     metrics = results[section]
     source = f"on {metrics['samples']:,} test samples ({METRIC_SOURCES[section]})"
     if "mae" in metrics:
@@ -91,7 +92,7 @@ def _quality(results: Results) -> Finding | None:
 
 
 def _exactness(results: Results) -> Finding | None:
-    if (section := _best(results, METRIC_SOURCES)) in (None, "test"):
+    if (section := best_source(results, METRIC_SOURCES)) in (None, "test"):
         return None
     run, agreement = results[section], results["agreement"]
     total = results.get("test", run)["samples"]
@@ -100,7 +101,7 @@ def _exactness(results: Results) -> Finding | None:
     return Finding(
         "Exact",
         f"{run['mismatches']:,} mismatches",
-        f"with the integer network in {share} {samples} ({METRIC_SOURCES[section]}), "
+        f"in {share} {samples} ({METRIC_SOURCES[section]}) against the integer network, "
         f"which agrees with {agreement['reference']} on {agreement['agreement_percent']:.2f}%",
         passed=not run["mismatches"],
     )
@@ -122,7 +123,7 @@ def _speed(results: Results) -> Finding | None:
 
 
 def _fit(results: Results) -> Finding | None:
-    if (section := _best(results, RESOURCE_SOURCES)) is None:
+    if (section := best_source(results, RESOURCE_SOURCES)) is None:
         return None
     used, target = results[section], results["target"]
     # Vivado counts the DMA shell too.

@@ -49,6 +49,7 @@ def _margins(histogram: dict[str, list[float]], robustness: float) -> Figure:
     axes.stairs(counts * wrong, edges, fill=True, color=_RED, label="Wrong")
     axes.axvline(robustness, color="black", linestyle="--", label=f"Rob {robustness:.3f}")
     axes.set(xlabel="Margin, as a share of the range of all scores", ylabel="Samples")
+    axes.set_xticks([-1, -0.5, 0, 0.5, 1])
     axes.legend(frameon=False, loc="upper left")
     return figure
 

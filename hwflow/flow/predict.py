@@ -1,0 +1,61 @@
+"""Predictions for new rows, from an output folder."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hwflow.compiler.build import Build
+from hwflow.config.reader import read_config
+from hwflow.data.rows import read_rows
+from hwflow.flow.output import BUNDLE, HARDWARE, NETWORK, OutputFolder
+from hwflow.flow.software import load_encoder
+from hwflow.network.integer import IntegerNetwork
+from hwflow.simulation.verilator import obtain_simulator
+from hwflow_board.accelerator import Accelerator
+from hwflow_board.metrics import predictions
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    values: np.ndarray  # each row's label, or its regression targets
+    scores: np.ndarray  # (rows, outputs), in the model's output units
+    columns: dict[str, np.ndarray]  # both, named, for a CSV file or a DataFrame
+    notes: tuple[str, ...]
+
+
+def predict(
+    folder: str | PathLike[str],
+    rows: Any,
+    *,
+    rtl: bool = False,
+    overrides: Mapping[str, Any] | None = None,
+) -> Predictions:
+    """Predict with a run's integer network, or with its simulated RTL.
+
+    `rows` is a file, an array or a DataFrame. `overrides` such as {"data.decimal": ","} settle a
+    text table's layout.
+    """
+    output = OutputFolder(Path(folder))
+    data = output.results("simulation" if rtl else "network").get("data", {})
+    encoder = load_encoder(output.path)
+    notes: tuple[str, ...] = ()
+    if isinstance(rows, str | PathLike):
+        read = read_rows(Path(rows), encoder, read_config(None, overrides).data)
+        rows, notes = read.raw, read.notes
+    if rtl:
+        simulator = obtain_simulator(Build.load(output.path / HARDWARE))
+        scores = Accelerator(output.path / BUNDLE, simulator).scores(rows)
+    else:
+        scores = IntegerNetwork.load(output.path / NETWORK).scores(encoder.encode(rows))
+    if targets := data.get("targets"):
+        return Predictions(scores, scores, dict(zip(targets, scores.T, strict=True)), notes)
+    classes = data.get("classes") or list(range(max(scores.shape[1], 2)))
+    labels = np.array(classes)[predictions(scores)]
+    # A single output speaks for the second class.
+    names = [f"score_{label}" for label in classes[-scores.shape[1] :]]
+    columns = {"prediction": labels, **dict(zip(names, scores.T, strict=True))}
+    return Predictions(labels, scores, columns, notes)

@@ -1,0 +1,30 @@
+"""Redraws a run's report, or compares several runs."""
+
+from os import PathLike
+from pathlib import Path
+
+from hwflow.flow.output import REPORT, OutputFolder
+from hwflow.flow.publish import write_results
+from hwflow.reporting.page import is_report, render_comparison, render_report
+from hwflow_board.errors import InputError
+
+
+def report(*folders: str | PathLike[str], output: str | PathLike[str] | None = None) -> Path:
+    """Redraw one run's report.html, or compare several runs in comparison.html."""
+    if not folders:
+        raise InputError("No run was named.", "Give the output folder of at least one run.")
+    runs = {str(Path(folder)): OutputFolder(Path(folder)).results() for folder in folders}
+    if len(runs) == 1 and output is None:
+        run = OutputFolder(Path(folders[0]))
+        with run.update(keep=lambda name: True) as staging:
+            write_results(run.results(), staging)
+        return run.path / REPORT
+    target = Path(output or "comparison.html")
+    if target.exists() and not is_report(target):
+        raise InputError(
+            f"{target} is in the way, and hwflow did not write it.", "Choose another file with -o."
+        )
+    page = render_comparison(runs) if len(runs) > 1 else render_report(*runs.values())
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_text(page, encoding="utf-8")
+    return target
