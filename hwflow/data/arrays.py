@@ -31,7 +31,7 @@ def dataset_from_arrays(data: Any, spec: DataSpec, seed: int, normalise: bool = 
     parts = list(data) if isinstance(data, tuple | list) else [data]
     if len(parts) > 2 if spec.label else len(parts) not in (2, 4):
         raise InputError(
-            f"The data has {len(parts):,} parts, and data.label is {'set' if spec.label else 'not set'}.",
+            f"The data has {len(parts):,} parts, and data.label is {spec.label or 'not set'}.",
             "Give (x, y) or (x_train, y_train, x_test, y_test). Or give a DataFrame, "
             "or a training and a test DataFrame, and name the column to predict in data.label.",
         )

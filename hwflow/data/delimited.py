@@ -26,7 +26,7 @@ from hwflow_board.columns import MISSING, tidy
 from hwflow_board.errors import InputError
 from hwflow_board.features import listing
 
-_SAMPLE_LINES = 2_000
+_SAMPLE_LINES = 1_000
 _SAMPLE_CHARACTERS = 2**21
 _BLOCK_CHARACTERS = 2**20
 _DAMAGE = (OSError, EOFError, ValueError, csv.Error, zlib.error, lzma.LZMAError, zipfile.BadZipFile)

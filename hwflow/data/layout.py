@@ -4,7 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise, takewhile, zip_longest
+from itertools import islice, pairwise, takewhile, zip_longest
 
 from hwflow.data.limits import MIN_ROWS, check_size
 from hwflow.data.notation import find_decimal, looks_numeric, read_number
@@ -16,7 +16,7 @@ from hwflow_board.features import listing
 # In order of preference. A space stands for any run of spaces and tabs.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _BODY_ROWS = 100
-_DECIMAL_CELLS = 20_000
+_DECIMAL_CELLS = 2_000
 
 
 @dataclass(frozen=True)
@@ -192,10 +192,12 @@ def _names_any(row: Row, known: Collection[str]) -> bool:
 
 
 def _decimal(source: str, rows: list[Row], separator: str) -> str:
-    marked = [(cell, row) for row in rows for cell in row.cells if "." in cell or "," in cell]
-    if decimal := find_decimal((cell for cell, _ in marked[:_DECIMAL_CELLS]), separator):
+    marked = (cell for row in rows for cell in row.cells if "." in cell or "," in cell)
+    sample = list(islice(marked, _DECIMAL_CELLS))
+    if decimal := find_decimal(sample, separator):
         return decimal
-    cell, row = next((cell, row) for cell, row in marked if looks_numeric(cell))
+    cell = next(filter(looks_numeric, sample))
+    row = next(row for row in rows if cell in row.cells)
     raise InputError(
         f"In {source}, {cell!r} on line {row.line:,} could be "
         f"{read_number(cell, '.'):g} or {read_number(cell, ','):g}.",
