@@ -26,7 +26,7 @@ def run_adapter(
         "NUM_DEFAULT_WORKERS": "1",
         **(env or {}),
     }
-    command = [sys.executable, "-P", "-m", f"hwflow.compiler.adapter.{program}", *arguments]
+    command = [sys.executable, "-P", "-m", "hwflow.compiler.adapter", program, *arguments]
     run_tool(
         "FINN", command, log=log, timeout_s=timeout_s, cwd=cwd, env=settings, products=products
     )

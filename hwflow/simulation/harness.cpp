@@ -50,12 +50,13 @@ int main(int argc, char** argv) {
     context.threads(1);
     Vbench bench{&context};
     bench.tracing = std::atoi(argv[2]);
-    bench.ap_rst_n = bench.s_axis_tvalid = bench.m_axis_tready = 0;
-    for (int edge = 0; edge < 32; edge++) {
+    bench.s_axis_tvalid = bench.m_axis_tready = 0;
+    // After the reset the weight streams fill, so that the latency is that of a running core.
+    for (int edge = 0; edge < 64; edge++) {
+        bench.ap_rst_n = edge >= 32;
         bench.ap_clk = edge & 1;
         bench.eval();
     }
-    bench.ap_rst_n = 1;
 
     Pauses source{percent, 1}, sink{percent, 2};
     uint64_t sent = 0, received = 0, cycle = 0, idle = 0;

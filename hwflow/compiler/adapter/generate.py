@@ -1,12 +1,15 @@
 """The child program that writes FINN's graph, RTL and memory files into the current folder."""
 
 import json
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from hwflow.compiler.adapter.workarounds import skip_unused_imports, write_memories_exactly
+from finn.util.settings import get_settings
+from qonnx.custom_op.registry import getCustomOp
+
+from hwflow.compiler.adapter.graph import dataflow_graph, units
+from hwflow.compiler.adapter.workarounds import write_memories_exactly
 from hwflow.compiler.build import GRAPH, Unit
 from hwflow.hardware.design import Design
 from hwflow.network.integer import IntegerNetwork
@@ -15,13 +18,15 @@ _MEMSTREAM = ("axi/hdl/axilite.sv", "memstream/hdl/memstream.sv", "memstream/hdl
 _FIFO_SIZING_ONLY = "fifo_gauge.sv"
 
 
-def generate(padded: IntegerNetwork, design: Design) -> dict[str, Any]:
+def main(network_file: str, design_file: str, listing_file: str) -> None:
+    write_memories_exactly()
+    design = Design.from_json(json.loads(Path(design_file).read_bytes()))
+    listing = _generate(IntegerNetwork.load(Path(network_file)), design)
+    Path(listing_file).write_text(json.dumps(listing))
+
+
+def _generate(padded: IntegerNetwork, design: Design) -> dict[str, Any]:
     """Write the files. Returns the units, the sources written, and FINN's library sources."""
-    from finn.util.settings import get_settings
-    from qonnx.custom_op.registry import getCustomOp
-
-    from hwflow.compiler.adapter.graph import dataflow_graph, units
-
     model = dataflow_graph(padded, design)
     found: list[Unit] = []
     sources: list[Path] = []
@@ -55,11 +60,3 @@ def _write_node(operator: Any, model: Any, design: Design, folder: Path) -> None
     for wrapper in folder.glob("*.v"):
         wrapper.write_text(wrapper.read_text().replace('"./', f'"{folder}/'))
     (folder / "input_1.npy").unlink(missing_ok=True)  # for FINN's own simulator
-
-
-if __name__ == "__main__":
-    network_file, design_file, listing_file = map(Path, sys.argv[1:])
-    skip_unused_imports()
-    write_memories_exactly()
-    design = Design.from_json(json.loads(design_file.read_bytes()))
-    listing_file.write_text(json.dumps(generate(IntegerNetwork.load(network_file), design)))

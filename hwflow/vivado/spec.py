@@ -1,0 +1,26 @@
+"""The `[vivado]` table."""
+
+import os
+from typing import Annotated
+
+from pydantic import Field
+
+from hwflow.basics.spec import ConfigPath, Count, Spec
+
+
+class VivadoSpec(Spec):
+    """The bitstream build."""
+
+    path: ConfigPath | None = None
+    """Vivado's folder, such as /tools/Xilinx/Vivado/2024.2. By default, $XILINX_VIVADO."""
+    dependencies: ConfigPath | None = None
+    """A folder with finn-hlslib/ and board_files/. By default, they are downloaded once."""
+    jobs: Count = 4
+    """How many runs Vivado makes at once. Each needs about 3 GB."""
+    timeout_hours: Annotated[float, Field(gt=0, le=1000, strict=True)] = 12
+    """When to give up on Vivado."""
+
+    @property
+    def configured(self) -> bool:
+        """Whether `hwflow run` builds the bitstream."""
+        return self.path is not None or bool(os.environ.get("XILINX_VIVADO"))
