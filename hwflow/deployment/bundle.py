@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from hwflow_board.bundle import (
 )
 from hwflow_board.manifest import Manifest
 
+NOTEBOOK = "on_board.ipynb"
+
 
 def write_bundle(
     folder: Path,
@@ -28,7 +31,7 @@ def write_bundle(
     truth: np.ndarray | None,
     expected: np.ndarray,
 ) -> None:
-    """Fill `folder` with the manifest, the test set and the runtime's source.
+    """Fill `folder` with the manifest, the test set, the runtime's source and the notebook.
 
     `truth` holds class indices or rows of targets; it is None for a model without data.
     """
@@ -39,15 +42,19 @@ def write_bundle(
         ignore=shutil.ignore_patterns("__pycache__"),
         dirs_exist_ok=True,
     )
+    shutil.copyfile(Path(__file__).with_name(NOTEBOOK), folder / NOTEBOOK)
+    for stale in (BITSTREAM, HANDOFF):
+        (folder / stale).unlink(missing_ok=True)
     arrays = {"raw": raw, "expected": expected} | ({} if truth is None else {"truth": truth})
     np.savez(folder / TEST_SET, allow_pickle=False, **arrays)
-    _seal(folder, replace(manifest, capacity=asdict(BOARDS[manifest.board].capacity)))
+    board = BOARDS[manifest.board]
+    _seal(folder, replace(manifest, part=board.part, capacity=asdict(board.capacity)))
 
 
-def add_resources(folder: Path, source: str, counts: Mapping[str, object]) -> None:
+def add_resources(folder: Path, source: str, counts: Mapping[str, Any]) -> None:
     """Record a section of results.json: "estimate", "synthesis" or "implementation"."""
     manifest = Bundle.open(folder).manifest
-    used = {name: int(counts[name]) for name in asdict(Resources())}  # type: ignore[call-overload]
+    used = {name: int(counts[name]) for name in asdict(Resources())}
     _seal(folder, replace(manifest, resources={**manifest.resources, source: used}))
 
 
