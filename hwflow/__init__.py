@@ -8,7 +8,8 @@ from typing import Any
 
 # Loaded on first use, so that the command line starts at once.
 _API = {
-    "hwflow.flow.commands": ("run", "search", "train", "compile", "synth"),
+    "hwflow.flow.commands": ("run", "search", "train", "compile", "synth", "bitstream", "faults"),
+    "hwflow.flow.device": ("deploy",),
     "hwflow.flow.predict": ("predict",),
     "hwflow.flow.report": ("report",),
     "hwflow.flow.cache": ("cache",),

@@ -13,6 +13,15 @@ _PATH = click.Path(path_type=Path)
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=_PATH)
+@click.argument("board", metavar="[USER@HOST]", required=False)
+@click.option("--virtual", is_flag=True, help="Use the virtual board: pynq on the simulated RTL.")
+def deploy(folder: Path, board: str | None, virtual: bool) -> None:
+    """Measure the bundle on a board, and add that to the results."""
+    click.echo(f"\n{hwflow.deploy(folder, board, virtual=virtual)}")
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=_PATH)
 @click.argument("file", type=_PATH)
 @click.option("-o", "--output", type=_PATH, metavar="CSV", help="Default: standard output.")
 @click.option("--force", is_flag=True, help="Replace CSV if it exists.")

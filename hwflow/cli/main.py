@@ -41,6 +41,7 @@ def _fail(message: str, status: int) -> NoReturn:
     cls=_Commands,
     commands=[
         *stages.COMMANDS,
+        folders.deploy,
         folders.predict,
         folders.report,
         topology,

@@ -35,10 +35,16 @@ def _stage_command(name: str, summary: str, *extra: click.Parameter) -> click.Co
     return click.Command(name, callback=invoke, params=[*parameters, *extra], help=summary)
 
 
+_DOCKER = click.Option(["--docker"], is_flag=True, help="Run Vivado in hwflow's Docker image.")
+
 COMMANDS = [
-    _stage_command("run", "Run every stage that CONFIG asks for. No CONFIG: the digits example."),
+    _stage_command("run", "Run every stage that CONFIG asks for. No CONFIG: digits.", _DOCKER),
     _stage_command("search", "Select a topology."),
     _stage_command("train", "Train the network and export QONNX."),
     _stage_command("compile", "Train, run FINN, and prove the RTL in simulation."),
     _stage_command("synth", "Compile, then count resources with Yosys."),
+    _stage_command(
+        "bitstream", "Compile, then run Vivado. CONFIG may be an output folder.", _DOCKER
+    ),
+    _stage_command("faults", "Compile, then measure every upset."),
 ]

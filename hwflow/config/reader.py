@@ -4,6 +4,7 @@ import tomllib
 from collections.abc import Mapping
 from copy import deepcopy
 from difflib import get_close_matches
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from pydantic_core import ErrorDetails
 from hwflow.config.schema import Config, holds_path, keys
 from hwflow_board.errors import InputError
 
-ConfigSource = str | Path | Mapping[str, Any] | None
+ConfigSource = str | PathLike[str] | Mapping[str, Any] | None
 """A TOML file, its tables as a dictionary, or None for the built-in digits example."""
 
 _KEYS = {f"{table}.{key}".lstrip("."): field for table, key, field in keys()}
@@ -23,7 +24,7 @@ _LIMIT_BYTES = 2**20
 
 def read_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None) -> Config:
     """Paths in a file start at its folder; paths in `overrides`, at the current one."""
-    if isinstance(source, str | Path):
+    if isinstance(source, str | PathLike):
         path = Path(source)
         tables, folder, title = _read_toml(path), path.parent, str(path)
     else:

@@ -13,6 +13,7 @@ from hwflow.data.spec import DataSpec
 from hwflow.hardware.spec import TargetSpec
 from hwflow.selection.spec import SearchSpec
 from hwflow.training.spec import ModelSpec, TrainSpec
+from hwflow.vivado.spec import VivadoSpec
 
 
 class SimulationSpec(Spec):
@@ -33,7 +34,9 @@ class Config(Spec):
     budget: Budget = Budget()
     target: TargetSpec = TargetSpec()
     simulation: SimulationSpec = SimulationSpec()
+    vivado: VivadoSpec = VivadoSpec()
     search: SearchSpec | None = None
+    faults: SimulationSpec | None = None
 
     @model_validator(mode="after")
     def _tables_agree(self) -> Self:

@@ -11,6 +11,8 @@ from importlib.metadata import PackageNotFoundError, version
 
 from hwflow.basics.store import cache_folder
 from hwflow.basics.toolchain import Announce, find_tool
+from hwflow.vivado.installation import find_vivado
+from hwflow.vivado.spec import VivadoSpec
 from hwflow_board.errors import HwflowError, ToolError
 
 
@@ -32,6 +34,8 @@ def doctor(announce: Announce = None) -> list[Check]:
         *((name, None, partial(_tool, name, announce)) for name in ("verilator", "yosys")),
         ("C++", None, partial(_program, compiler, "g++")),
         ("make", None, partial(_program, "make", "make")),
+        ("Vivado", "hwflow bitstream", _vivado),
+        ("Docker", "--docker", partial(_program, "docker", "docker")),
         ("ssh", "hwflow deploy", partial(_program, "ssh", "openssh-client")),
     ]
     checks = []
@@ -65,6 +69,11 @@ def _cache() -> str:
 def _tool(name: str, announce: Announce) -> str:
     tool = find_tool(name, announce)
     return f"{tool.version} ({tool.path})"
+
+
+def _vivado() -> str:
+    vivado = find_vivado(VivadoSpec())
+    return f"{vivado.version} ({vivado.folder})"
 
 
 def _program(name: str, package: str) -> str:

@@ -96,7 +96,7 @@ def synthesise(runner: StageRunner, build: Build) -> Product:
 def rtl_digest(build: Build) -> str:
     """Of the sources and the memory contents."""
     files = folder_digests(build.folder)
-    return digest([files[str(name)] for name in (*build.sources, *build.memory_files)])
+    return digest([files.get(name) for name in (*build.sources, *build.memory_files)])
 
 
 def _version(runner: StageRunner, tool: str) -> str:

@@ -175,6 +175,11 @@ class Job:
         return simulation
 
     def search(self) -> None:
+        if self.config.search is None or self.imports_model:
+            raise InputError(
+                "Nothing to search: the config has no [search] table, or a model is given.",
+                'Add [search] with method = "thermal", "equal-weights" or "pareto".',
+            )
         _ = self.selection
 
     def train(self) -> None:
@@ -191,6 +196,9 @@ class Job:
         counts = self.sections["synthesis"] = counting.result().facts
         used = Resources(**{name: counts[name] for name in asdict(Resources())})
         check_fit(used, build.design.board, self.config.budget, "Yosys")
+
+    def faults(self) -> None:
+        raise NotImplementedError
 
     def write_files(self, folder: Path) -> None:
         for name, source in self.files.items():

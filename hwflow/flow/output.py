@@ -23,6 +23,9 @@ SCORES = "scores.npy"
 FILES = (RESULTS, REPORT, MODEL, NETWORK, ENCODER, DESIGN, SCORES)
 HARDWARE = "hardware"
 BUNDLE = "bundle"
+VIVADO = "vivado"
+
+_MADE_BY = {"network": "train", "simulation": "compile", "implementation": "bitstream"}
 
 Results = dict[str, Any]
 
@@ -53,7 +56,7 @@ class OutputFolder:
         if needs and needs not in results:
             raise InputError(
                 f"The results in {self.path} have no {needs} section.",
-                f"Run `hwflow {'train' if needs == 'network' else 'compile'}` with it first.",
+                f"Run `hwflow {_MADE_BY[needs]}` with that output folder first.",
             )
         return results
 
@@ -90,6 +93,10 @@ class OutputFolder:
                 self._publish(staging, keep)
             finally:
                 shutil.rmtree(staging)
+
+    def log(self, name: str) -> Path:
+        self._private.mkdir(parents=True, exist_ok=True)
+        return self._private.absolute() / f"{name}.log"
 
     @property
     def lock(self) -> FileLock:

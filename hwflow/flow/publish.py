@@ -1,17 +1,29 @@
-"""Brings a job's results into the output folder, beside the earlier ones that still hold."""
+"""Brings results into the output folder, beside the earlier ones that still hold."""
 
 import json
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from hwflow.basics.digest import source_digest
+from hwflow.basics.digest import file_digest, source_digest
 from hwflow.basics.store import Store
-from hwflow.deployment.bundle import add_resources
+from hwflow.deployment.bundle import add_bitstream, add_resources
 from hwflow.flow.job import Job
-from hwflow.flow.output import BUNDLE, FORMAT_VERSION, REPORT, RESULTS, OutputFolder, Results
+from hwflow.flow.output import (
+    BUNDLE,
+    FORMAT_VERSION,
+    REPORT,
+    RESULTS,
+    VIVADO,
+    OutputFolder,
+    Results,
+)
+from hwflow.reporting.verdict import RESOURCE_SOURCES
+from hwflow.vivado.implementation import Implementation
+from hwflow_board.errors import CheckError
 
-_RESOURCE_SECTIONS = ("estimate", "synthesis", "implementation")
 _LIBRARIES = ("hwflow", "numpy", "torch", "brevitas", "qonnx", "finn-plus")
 
 
@@ -21,6 +33,8 @@ def publish(job: Job, output: OutputFolder) -> Results:
         known = earlier.get("fingerprints", {})
         if any(known.get(name, value) != value for name, value in job.fingerprints.items()):
             earlier = {}
+        if "implementation" in earlier and not _bitstream_is_whole(output.path / VIVADO, earlier):
+            del earlier["implementation"]
         results = {
             "format_version": FORMAT_VERSION,
             **earlier,
@@ -33,22 +47,49 @@ def publish(job: Job, output: OutputFolder) -> Results:
         with output.update(keep=lambda name: bool(earlier)) as folder:
             job.write_files(folder)
             if (folder / BUNDLE).exists():
-                for source in set(_RESOURCE_SECTIONS) & set(results):
-                    add_resources(folder / BUNDLE, source, results[source])
-            return write_results(results, folder)
+                complete_bundle(folder / BUNDLE, results, output.path / VIVADO)
+            write_results(results, folder)
+        return output.results()
 
 
-def write_results(results: Results, folder: Path) -> Results:
-    """Write results.json and its report, and return the results as they were stored."""
+@contextmanager
+def amend(output: OutputFolder, read: Results) -> Iterator[tuple[Results, Path]]:
+    """Yield the folder's results to add to, and a folder for new files. `read` is what was used."""
+    with output.update(keep=lambda name: True) as folder:
+        results = output.results()
+        if results["fingerprints"] != read["fingerprints"]:
+            raise CheckError(
+                f"Another run has replaced the design in {output.path} meanwhile.",
+                "Give each run its own output folder, and repeat this command.",
+            )
+        yield results, folder
+        write_results(results, folder)
+
+
+def complete_bundle(bundle: Path, results: Results, vivado: Path) -> None:
+    for source in RESOURCE_SOURCES:
+        if source in results:
+            add_resources(bundle, source, results[source])
+    if "implementation" in results:
+        made = Implementation(vivado, results["implementation"])
+        add_bitstream(bundle, made.bitstream, made.handoff)
+
+
+def write_results(results: Results, folder: Path) -> None:
+    """Write results.json, and the report that is drawn from it alone."""
     text = json.dumps(results, indent=1)
     (folder / RESULTS).write_text(text + "\n")
-    stored: Results = json.loads(text)
 
     def draw(entry: Path) -> None:
         from hwflow.reporting.page import render_report
 
-        (entry / REPORT).write_text(render_report(stored), encoding="utf-8")
+        (entry / REPORT).write_text(render_report(json.loads(text)), encoding="utf-8")
 
-    drawn = Store().obtain("report", [stored, source_digest("hwflow.reporting")], draw)
+    drawn = Store().obtain("report", [text, source_digest("hwflow.reporting")], draw)
     shutil.copyfile(drawn / REPORT, folder / REPORT)
-    return stored
+
+
+def _bitstream_is_whole(vivado: Path, results: Results) -> bool:
+    made = Implementation(vivado, results["implementation"])
+    files = {"bitstream_sha256": made.bitstream, "handoff_sha256": made.handoff}
+    return all(path.exists() and file_digest(path) == made.section[k] for k, path in files.items())

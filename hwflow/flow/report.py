@@ -4,7 +4,7 @@ from os import PathLike
 from pathlib import Path
 
 from hwflow.flow.output import REPORT, OutputFolder
-from hwflow.flow.publish import write_results
+from hwflow.flow.publish import amend
 from hwflow.reporting.page import is_report, render_comparison, render_report
 from hwflow_board.errors import InputError
 
@@ -16,8 +16,8 @@ def report(*folders: str | PathLike[str], output: str | PathLike[str] | None = N
     runs = {str(Path(folder)): OutputFolder(Path(folder)).results() for folder in folders}
     if len(runs) == 1 and output is None:
         run = OutputFolder(Path(folders[0]))
-        with run.update(keep=lambda name: True) as staging:
-            write_results(run.results(), staging)
+        with amend(run, *runs.values()):
+            pass  # amending nothing draws the report anew
         return run.path / REPORT
     target = Path(output or "comparison.html")
     if target.exists() and not is_report(target):

@@ -1,5 +1,6 @@
 """What the Python commands return."""
 
+import shlex
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
@@ -21,8 +22,14 @@ class Run:
     def __str__(self) -> str:
         rows = [(f.topic, f"{f.headline:<24} {f.detail}") for f in findings(self.results)]
         if gaps := unchecked(self.results):
-            rows.append(("Not run", ", ".join(gap.stage for gap in gaps)))
+            rows.append(("Not run", "on " + ", ".join(gap.stage for gap in gaps)))
         rows.append(("Report", str(self.folder / REPORT)))
+        if "simulation" in self.results and "board" not in self.results:
+            folder = shlex.quote(str(self.folder))
+            step = f"hwflow bitstream {folder}  # on a machine with Vivado"
+            if "implementation" in self.results:
+                step = f"hwflow deploy {folder} USER@HOST"
+            rows.append(("Next", step))
         return "\n".join(f"{topic:<10}{text}" for topic, text in rows)
 
     def _repr_html_(self) -> str:

@@ -23,7 +23,6 @@ from hwflow.network.integer import IntegerNetwork
 from hwflow.selection.spec import SearchSpec
 from hwflow.training.recipe import Recipe
 from hwflow.training.spec import Candidate, ModelSpec
-from hwflow_board.errors import InputError
 from hwflow_board.features import FeatureEncoder
 
 STIMULI = "stimuli.npy"
@@ -51,9 +50,10 @@ def read_data(runner: StageRunner, spec: DataSpec, seed: int, normalise: bool) -
     def work(folder: Path, progress: Progress) -> Facts:
         dataset = load_dataset(spec, seed, normalise)
         dataset.save(folder)
-        return _describe(dataset)
+        return _describe(dataset) | {"source_sha256": source}
 
-    return runner.obtain(_DATA, [fingerprint(spec), seed, normalise], work)
+    source = fingerprint(spec)
+    return runner.obtain(_DATA, [source, seed, normalise], work)
 
 
 def adopt_data(
@@ -62,13 +62,7 @@ def adopt_data(
     """Store data that is in memory, so that later stages see no difference."""
     from hwflow.data.arrays import dataset_from_arrays
 
-    parts = arrays if isinstance(arrays, tuple | list) else (arrays,)
-    if len(parts) not in (1, 2, 4):
-        raise InputError(
-            f"data has {len(parts)} parts.",
-            "Pass a DataFrame, (x, y), or (x_train, y_train, x_test, y_test).",
-        )
-    dataset = dataset_from_arrays(*parts, spec=spec, seed=seed, normalise=normalise)
+    dataset = dataset_from_arrays(arrays, spec, seed, normalise)
     facts = _describe(dataset)
 
     def work(folder: Path, progress: Progress) -> Facts:
@@ -170,10 +164,11 @@ def import_model(runner: StageRunner, data: Product | None, spec: ModelSpec, see
         facts = _check(model.network, dataset, features, model.reference_scores(features), "qonnx")
         model.save(folder / MODEL)
         _save(model.network, dataset, folder)
-        facts["network"]["notes"] = list(model.notes)
+        facts["network"] |= {"notes": list(model.notes), "source_sha256": source}
         return facts
 
-    inputs = [model_digest(path), settings, data.facts["sha256"] if data else seed]
+    source = model_digest(path)
+    inputs = [source, settings, data.facts["sha256"] if data else seed]
     return runner.obtain(_IMPORT, inputs, work)
 
 

@@ -14,6 +14,10 @@ from hwflow.flow.observer import Observer
 _LOG_INTERVAL_S = 5
 
 
+def observer_for(quiet: bool) -> Observer:
+    return Observer() if quiet else Terminal()
+
+
 class Terminal(Observer):
     def __init__(self) -> None:
         self._console = Console(markup=False, highlight=False, emoji=False, force_jupyter=False)

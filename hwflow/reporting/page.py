@@ -13,8 +13,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from hwflow.reporting import verdict
+from hwflow_board.summary import summary
 
-_EVIDENCE = ("test", "estimate", "search", "faults")
+_EVIDENCE = ("test", "estimate", "device", "search", "faults")
 _DRAWN = ("test", "search", "faults", "comparison")
 _STYLE: Any = {
     "text.parse_math": False,  # labels are the user's text
@@ -27,7 +28,7 @@ _STYLE: Any = {
 
 
 def render_report(results: dict[str, Any]) -> str:
-    evidence = [section for section in _EVIDENCE if section in results]
+    evidence = [section for section in _EVIDENCE if section in results or section == "device"]
     return _render(
         ["verdict", *evidence, "provenance"],
         results,
@@ -87,6 +88,7 @@ def _render(sections: Sequence[str], results: dict[str, Any], **context: Any) ->
     templates.filters["upper_first"] = lambda text: text[:1].upper() + text[1:]
     templates.filters["toml"] = lambda value: json.dumps(value, ensure_ascii=False)
     templates.globals |= {
+        "board_summary": summary,
         "RESOURCES": verdict.RESOURCES,
         "RESOURCE_SOURCES": verdict.RESOURCE_SOURCES,
         "METRIC_SOURCES": verdict.METRIC_SOURCES,

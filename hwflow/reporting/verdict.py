@@ -110,6 +110,13 @@ def _exactness(results: Results) -> Finding | None:
 def _speed(results: Results) -> Finding | None:
     if not (estimate := results.get("estimate")):
         return None
+    if board := results.get("board"):
+        return Finding(
+            "Speed",
+            f"{board['accelerator_fps']:,.0f} samples/s",
+            f"at {board['clock_mhz']:.5g} MHz; {board['end_to_end_fps']:,.0f} end to end, "
+            f"latency {board['latency_us']:,.1f} us (board)",
+        )
     timing, clock_mhz = results.get("simulation", estimate), results["target"]["clock_mhz"]
     cycles = max(timing["cycles_per_sample"], *estimate["bus_cycles"].values())
     source = "simulation" if "simulation" in results else "estimate"

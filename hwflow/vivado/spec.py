@@ -15,6 +15,8 @@ class VivadoSpec(Spec):
     """Vivado's folder, such as /tools/Xilinx/Vivado/2024.2. By default, $XILINX_VIVADO."""
     dependencies: ConfigPath | None = None
     """A folder with finn-hlslib/ and board_files/. By default, they are downloaded once."""
+    image: Annotated[str, Field(min_length=1)] = "hwflow"
+    """With --docker: the image that was built from docker/Dockerfile."""
     jobs: Count = 4
     """How many runs Vivado makes at once. Each needs about 3 GB."""
     timeout_hours: Annotated[float, Field(gt=0, le=1000, strict=True)] = 12
