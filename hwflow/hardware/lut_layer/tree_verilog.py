@@ -67,7 +67,10 @@ def _level_lines(level: Level, depth: int, heights: tuple[int, ...]) -> list[str
         if level.registered:
             lines += [f"reg [{height - 1}:0] {name};", f"always @(posedge clk) {name} <= {bits};"]
         else:
-            lines += [f"(* keep = \"true\" *) wire [{height - 1}:0] {name};", f"assign {name} = {bits};"]
+            lines += [
+                f'(* keep = "true" *) wire [{height - 1}:0] {name};',
+                f"assign {name} = {bits};",
+            ]
     return lines
 
 
