@@ -1,10 +1,11 @@
-"""Chooses one folding for each layer, by dynamic programming along the chain of streams.
+"""Joins the layers' options into a graph, in which each path is a design.
 
-Two neighbours meet only in the stream between them: its padded width, bits and lanes.
+Two neighbours meet only in the stream between them, so the ends of streams are the nodes. The
+edges are, by turns, a layer's foldings and the converter and FIFO that lead to the next layer.
 """
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,112 +13,97 @@ import numpy as np
 from hwflow.basics.boards import Board
 from hwflow.hardware import timing
 from hwflow.hardware.cost import units
-from hwflow.hardware.cost.model import layer_units, unit_cost
+from hwflow.hardware.cost.model import layer_units, total_cost
 from hwflow.hardware.design import LayerFolding
 from hwflow.hardware.options import select
+from hwflow.hardware.paths import Edges, cheapest_path
 from hwflow.hardware.spec import MAX_LANES
 
 # An end of a stream is four numbers: its values, bits and lanes, and 1 at a LUT layer.
 _END_SIZES = (2**32, 64, MAX_LANES + 1, 2)
 
 
-class _Stage:
-    """One layer's options in a row, with their costs and the streams at their two ends."""
+def choose_foldings(
+    board: Board,
+    options: Sequence[Sequence[LayerFolding]],
+    cycles: int,
+    limits: np.ndarray,
+    latency_price: float,
+    pinned: bool,
+) -> tuple[tuple[LayerFolding, ...], bool] | None:
+    """The cheapest foldings and whether they keep the limits; None if no options join up."""
+    stages = [_Stage(board, batches, latency_price) for batches in options]
+    first = stages[0].edges
+    steps = [replace(first, prices=first.prices + _dma_prices(board, stages[0])[first.sources])]
+    fifo_depths = []
+    for before, after in pairwise(stages):
+        links, depths = _links(board, before, after, cycles, pinned)
+        steps += [links, after.edges]
+        fifo_depths.append(depths)
+    if (found := cheapest_path(steps, limits)) is None:
+        return None
+    path, fits = found
+    layers = [stage.folding(edge) for stage, edge in zip(stages, path[::2], strict=True)]
+    for index, (depths, link) in enumerate(zip(fifo_depths, path[1::2], strict=True), start=1):
+        layers[index] = replace(layers[index], fifo_depth=int(depths[link]))
+    return tuple(layers), fits
 
-    def __init__(self, family: str, batches: Sequence[LayerFolding]) -> None:
+
+class _Stage:
+    """One layer's options in a row, as edges from its inlets to its outlets."""
+
+    def __init__(self, board: Board, batches: Sequence[LayerFolding], latency_price: float) -> None:
         self._batches = batches
         self._starts = np.cumsum([0] + [np.size(batch.pe) for batch in batches])
-        self.costs = np.concatenate(
-            [sum(unit_cost(family, u) for u in layer_units(family, b).values()) for b in batches]
-        )
-        self.drain_cycles = np.concatenate([timing.drain_cycles(batch) for batch in batches])
-        self.inlets, self.inlet = _number(
+        self.inlets, sources = _number(
             [(b.inputs, b.input_bits, b.simd, b.kind == "lut") for b in batches]
         )
-        self.outlets, self.outlet = _number(
+        self.outlets, targets = _number(
             [(b.outputs, b.output_bits, b.output_lanes, b.kind == "lut") for b in batches]
         )
+        costs = np.concatenate(
+            [total_cost(board.family, layer_units(board.family, b).values()) for b in batches]
+        )
+        waits = np.concatenate([timing.drain_cycles(batch) for batch in batches])
+        self.edges = Edges(sources, targets, costs, _price(board, costs) + latency_price * waits)
 
-    def folding(self, option: int) -> LayerFolding:
-        batch = int(np.searchsorted(self._starts, option, side="right")) - 1
-        return select(self._batches[batch], option - self._starts[batch])
-
-
-@dataclass(frozen=True)
-class _Links:
-    """The pairs of an outlet and the next layer's inlet that a converter can join."""
-
-    outlet: np.ndarray
-    inlet: np.ndarray
-    fifo_depth: np.ndarray
-    costs: np.ndarray
+    def folding(self, edge: int) -> LayerFolding:
+        batch = int(np.searchsorted(self._starts, edge, side="right")) - 1
+        return select(self._batches[batch], edge - self._starts[batch])
 
 
-class Chain:
-    """Every layer's options, costed once so that they can be weighed at many prices."""
-
-    def __init__(
-        self, board: Board, options: Sequence[Sequence[LayerFolding]], cycles: int
-    ) -> None:
-        self._stages = [_Stage(board.family, batches) for batches in options]
-        self._links = [_link(board.family, *pair, cycles) for pair in pairwise(self._stages)]
-        self._chip_share = 1 / np.array(astuple(board.capacity))
-        # The input DMA is outside the core, but it grows with a stream that does not suit its bus.
-        values, bits, simd, _ = self._stages[0].inlets.T
-        beat_bits, bus_bits = timing.dma_widths(board.port_bits, values, simd, bits)
-        dma = units.converter(np.lcm(beat_bits, bus_bits), bus_bits, 1)
-        self._dma_share = unit_cost(board.family, dma) @ self._chip_share
-
-    def cheapest(
-        self, surcharges: np.ndarray, latency_price: float, limits: np.ndarray
-    ) -> tuple[tuple[LayerFolding, ...], np.ndarray] | None:
-        """The foldings of least price, and their resources; None if no layers join up.
-
-        A resource's price is its share of the chip times that layer's row of `surcharges`.
-        An option that breaks a limit all by itself is a last resort.
-        """
-        prices = surcharges * self._chip_share
-        last_resort = 1_000 * surcharges.max()
-        totals = [
-            stage.costs @ price
-            + latency_price * stage.drain_cycles
-            + last_resort * (stage.costs > limits).any(axis=1)
-            for stage, price in zip(self._stages, prices, strict=True)
-        ]
-        totals[0] += self._dma_share[self._stages[0].inlet]
-        through = []
-        for index, links in enumerate(self._links):
-            before, after = self._stages[index : index + 2]
-            leaving = _least(before.outlet, totals[index], len(before.outlets))
-            through.append(leaving[links.outlet] + links.costs @ prices[index])
-            totals[index + 1] += _least(links.inlet, through[-1], len(after.inlets))[after.inlet]
-        if np.isinf(totals[-1].min()):
-            return None
-
-        option = int(totals[-1].argmin())
-        foldings, used = [self._stages[-1].folding(option)], self._stages[-1].costs[option]
-        for index, links in reversed(list(enumerate(self._links))):
-            before, after = self._stages[index : index + 2]
-            link = _best(through[index], links.inlet == after.inlet[option])
-            option = _best(totals[index], before.outlet == links.outlet[link])
-            foldings[0] = replace(foldings[0], fifo_depth=int(links.fifo_depth[link]))
-            foldings.insert(0, before.folding(option))
-            used = used + links.costs[link] + before.costs[option]
-        return tuple(foldings), used
-
-
-def _link(family: str, before: _Stage, after: _Stage, cycles: int) -> _Links:
-    outlet, inlet = np.nonzero((before.outlets[:, None, :2] == after.inlets[:, :2]).all(axis=2))
+def _links(
+    board: Board, before: _Stage, after: _Stage, cycles: int, pinned: bool
+) -> tuple[Edges, np.ndarray]:
+    """The outlets and inlets that a converter can join, and the depth of the FIFO behind it."""
+    outlet, inlet = np.nonzero(
+        (before.outlets[:, :1] == after.inlets[:, 0])
+        & (before.outlets[:, 1:2] == after.inlets[:, 1])
+    )
     values, bits, lanes, from_luts = before.outlets[outlet].T
     _, _, simd, to_luts = after.inlets[inlet].T
     # A narrowing converter stalls the layer before it, which only a LUT layer takes in its stride.
-    usable = (simd % lanes == 0) | (from_luts == 1) & (lanes % simd == 0)
-    if not usable.any():  # pinned foldings may leave no such pair
-        usable = timing.converter_cycles(values, lanes, simd) <= cycles
-    depth = np.where(from_luts & to_luts, 0, timing.fifo_depth(values // simd))[usable]
+    smooth = (simd % lanes == 0) | (from_luts == 1) & (lanes % simd == 0)
+    # Pins may leave no smooth link. Then any other will do, at the price of a whole chip.
+    usable = smooth | pinned & (timing.converter_cycles(values, lanes, simd) <= cycles)
+    depths = np.where(from_luts & to_luts, 0, timing.fifo_depth(values // simd))[usable]
     lanes, simd, bits = lanes[usable], simd[usable], bits[usable]
-    between = units.converter(lanes, simd, bits), units.fifo(family, depth, simd * bits)
-    return _Links(outlet[usable], inlet[usable], depth, sum(unit_cost(family, u) for u in between))
+    between = units.converter(lanes, simd, bits), units.fifo(board.family, depths, simd * bits)
+    costs = total_cost(board.family, between)
+    prices = _price(board, costs) + ~smooth[usable]
+    return Edges(outlet[usable], inlet[usable], costs, prices), depths
+
+
+def _dma_prices(board: Board, first: _Stage) -> np.ndarray:
+    """The input DMA is outside the core, but it grows with a stream that does not suit its bus."""
+    values, bits, simd, _ = first.inlets.T
+    beat_bits, bus_bits = timing.dma_widths(board.port_bits, values, simd, bits)
+    converter = units.converter(np.lcm(beat_bits, bus_bits), bus_bits, 1)
+    return _price(board, total_cost(board.family, [converter]))
+
+
+def _price(board: Board, costs: np.ndarray) -> np.ndarray:
+    return costs @ (1 / np.array(astuple(board.capacity)))
 
 
 def _number(ends: Sequence[tuple[int, int, int, bool]]) -> tuple[np.ndarray, np.ndarray]:
@@ -125,13 +111,3 @@ def _number(ends: Sequence[tuple[int, int, int, bool]]) -> tuple[np.ndarray, np.
     keys = np.concatenate([np.ravel_multi_index(end, _END_SIZES) for end in ends])
     distinct, rows = np.unique(keys, return_inverse=True)
     return np.stack(np.unravel_index(distinct, _END_SIZES), axis=1), rows
-
-
-def _least(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    least = np.full(count, np.inf)
-    np.minimum.at(least, groups, values)
-    return least
-
-
-def _best(values: np.ndarray, allowed: np.ndarray) -> int:
-    return int(np.where(allowed, values, np.inf).argmin())

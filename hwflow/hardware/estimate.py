@@ -5,7 +5,7 @@ from typing import Any
 
 from hwflow.basics.boards import Resources
 from hwflow.hardware import timing
-from hwflow.hardware.cost.model import design_units, unit_cost
+from hwflow.hardware.cost.model import design_units, total_cost
 from hwflow.hardware.design import Design
 from hwflow.hardware.fit import SHELL
 
@@ -80,13 +80,10 @@ class Estimate:
 
 
 def estimate_design(design: Design) -> Estimate:
-    costs = [
-        sum(unit_cost(design.board.family, unit) for unit in roles.values())
-        for roles in design_units(design)
-    ]
+    costs = [total_cost(design.board.family, roles.values()) for roles in design_units(design)]
     return Estimate(
         design,
-        tuple(Resources(*map(round, cost)) for cost in costs),
+        tuple(Resources(*map(int, cost)) for cost in costs),
         tuple(timing.layer_cycles(design)),
         timing.bus_cycles(design),
         timing.latency_cycles(design),

@@ -11,7 +11,7 @@ import numpy as np
 from hwflow.basics.boards import BOARDS, Board
 from hwflow.basics.budget import Budget
 from hwflow.basics.shape import NetworkShape
-from hwflow.hardware.chain import Chain
+from hwflow.hardware.chain import choose_foldings
 from hwflow.hardware.design import Design
 from hwflow.hardware.estimate import estimate_design
 from hwflow.hardware.fit import core_limits
@@ -20,7 +20,6 @@ from hwflow.hardware.refusals import check_pins, check_size, too_large, too_slow
 from hwflow.hardware.spec import PinnedFolding, TargetSpec
 
 _ANY_CYCLES = 2**40
-_PRICE_ROUNDS = 16
 _HEADROOM = np.array([0.9, 0.9, 1, 1])
 """LUTs and flip-flops are estimates, so plan within this share of each limit where possible."""
 _LATENCY_SHARE = 0.05
@@ -69,34 +68,18 @@ class _Search:
     clock_mhz: float
 
     def cheapest(self, cycles: int, limits: np.ndarray, latency_share: float = 0) -> _Attempt:
-        """Raises the price of whatever runs out, until the cheapest design fits."""
-        options = layer_options(
-            self.shape, self.pins, self.board, cycles, 2 if latency_share else 1
-        )
+        breadth = 2 if latency_share else 1
+        options = layer_options(self.shape, self.pins, self.board, cycles, breadth)
         if not all(options):
             return _Attempt(None)
-        chain = Chain(self.board, options, cycles)
-        surcharges = np.ones((len(options), len(limits)))
-        # Layers of a kind would all give up a resource at one price, and overshoot together.
-        sizes = [layer.inputs * layer.outputs for layer in self.shape.layers]
-        eagerness = np.linspace(1.25, 0.75, len(sizes))[np.argsort(sizes).argsort(), None]
-        step, raised = 2.0, np.zeros(len(limits), bool)
-        misses = []
-        for _ in range(_PRICE_ROUNDS):
-            if (chosen := chain.cheapest(surcharges, latency_share / cycles, limits)) is None:
-                return _Attempt(None)
-            layers, used = chosen
-            design, short = Design(self.board.name, self.clock_mhz, layers), used > limits
-            if not short.any():
-                return _Attempt(design)
-            misses.append((((used + 1) / (limits + 1)).max(), design))
-            if (used - limits) @ (surcharges.mean(axis=0) / astuple(self.board.capacity)) > 0:
-                break  # even the cheapest costs more than all that there is
-            if (raised & ~short).any():
-                step = math.sqrt(step)  # two resources take turns to run out
-            surcharges[:, short] *= step**eagerness
-            raised = short
-        return _Attempt(None, min(misses, key=lambda miss: miss[0])[1])
+        pinned = any(pin.pe or pin.simd for pin in self.pins)
+        latency_price = latency_share / cycles
+        chosen = choose_foldings(self.board, options, cycles, limits, latency_price, pinned)
+        if chosen is None:
+            return _Attempt(None)
+        layers, fits = chosen
+        design = Design(self.board.name, self.clock_mhz, layers)
+        return _Attempt(design) if fits else _Attempt(None, nearest=design)
 
     def fastest(self, limits: np.ndarray) -> Design | None:
         """Bisects on the cycles, from the fewest in which the input can cross the bus."""

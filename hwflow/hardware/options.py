@@ -25,6 +25,7 @@ from hwflow.hardware.design import (
     stored_bits,
 )
 from hwflow.hardware.lut_layer import cost as lut_layer
+from hwflow.hardware.lut_layer.pipeline import MAX_LUT_ROM_WORDS
 from hwflow.hardware.spec import MAX_LANES, PinnedFolding
 
 _COUNTS = ("inputs", "outputs", "pe", "simd", "threshold_pe", "fifo_depth")
@@ -173,6 +174,8 @@ def _with_memories(batch: LayerFolding, pinned: Memory | None) -> Iterator[Layer
         useful = np.ones(np.size(batch.pe), bool)
         if weights == "block" and not pinned:
             useful &= batch.cycles > _LUT_ROM_DEPTH
+        if weights == "distributed" and batch.kind == "lut" and not pinned:
+            useful &= batch.cycles <= MAX_LUT_ROM_WORDS
         if thresholds == "block":
             deepest = batch.outputs // batch.output_lanes << batch.output_bits - 1
             useful &= deepest >= THRESHOLD_BLOCK_DEPTH

@@ -1,6 +1,7 @@
 """Turns units into resources. A cost is an array whose last axis is LUT, FF, BRAM18 and DSP."""
 
 import json
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
@@ -36,10 +37,15 @@ def design_units(design: Design) -> list[dict[str, Unit]]:
     return found
 
 
-def unit_cost(family: str, unit: Unit) -> np.ndarray:
-    rates = _calibration()[family][unit.module]
-    lut, ff = _weigh(unit.lut, rates["lut"]), _weigh(unit.ff, rates["ff"])
-    return np.stack(np.broadcast_arrays(lut, ff, unit.bram18, unit.dsp), axis=-1)
+def total_cost(family: str, parts: Collection[Unit]) -> np.ndarray:
+    rates = _calibration()[family]
+    columns = (
+        sum(_weigh(unit.lut, rates[unit.module]["lut"]) for unit in parts),
+        sum(_weigh(unit.ff, rates[unit.module]["ff"]) for unit in parts),
+        sum(unit.bram18 for unit in parts),
+        sum(unit.dsp for unit in parts),
+    )
+    return np.stack(np.broadcast_arrays(*columns), axis=-1)
 
 
 def _weigh(terms: dict[str, Sizes], rates: dict[str, float]) -> Sizes:
