@@ -20,7 +20,7 @@ from hwflow.radiation.workers import map_in_threads
 from hwflow_board.metrics import predictions
 
 _BLOCK_SAMPLES = 16_384  # bounds the memory
-_CACHED_VALUES = 2**15  # of one array in flight, so that a few of them stay in the CPU's cache
+_CACHED_VALUES = 2**17  # of one array in flight, so that a few of them stay in the CPU's cache
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,7 +57,7 @@ class StoredLayer:
     def bits(self) -> int:
         return self._weight_bit_count + self.threshold_words.size * self.threshold_bits
 
-    @property
+    @cached_property
     def dtype(self) -> type[np.floating]:
         """The narrowest float that holds every sum and threshold."""
         return np.float32 if self.threshold_bits <= _FLOAT32_BITS else np.float64
@@ -76,9 +76,9 @@ class StoredLayer:
 
     def activate(self, sums: np.ndarray) -> np.ndarray:
         if self.is_lut and self.is_raw:
-            return wrap(sums - self.thresholds[:, 0], self.folding.output_bits)
+            sums = sums - self.thresholds[:, 0]
         if self._may_overflow:
-            sums = wrap(sums, self.folding.accumulator_bits)
+            sums = wrap(sums, self._sum_bits)
         if self.is_raw:
             return sums
         if self._counts:
@@ -171,11 +171,19 @@ class StoredLayer:
                 borrowed[..., top] = np.where(lower == 0, borrowed[..., top], lower < 0)
         return borrowed.reshape(self.weight_words.shape)
 
+    @property
+    def _sum_bits(self) -> int:
+        return self.folding.output_bits if self.is_lut else self.folding.accumulator_bits
+
     @cached_property
     def _may_overflow(self) -> bool:
+        """Widths allow for trained contents, but not for all that upsets can make of them."""
+        if self.is_lut and not self.is_raw:
+            return False
         halves = self.weights.clip(min=0).sum(axis=0), -self.weights.clip(max=0).sum(axis=0)
         largest = float(np.max(halves)) * (2**self.folding.input_bits - 1)
-        return not self.is_lut and largest >= 2 ** (self.folding.accumulator_bits - 1)
+        subtracted = float(np.abs(self.thresholds).max()) if self.is_lut else 0
+        return bool(largest + subtracted >= 2 ** (self._sum_bits - 1))
 
     @cached_property
     def _counts(self) -> bool:

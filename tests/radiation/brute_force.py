@@ -36,6 +36,16 @@ class Memories:
                 for place in np.ndindex(*words.shape, self.widths[layer][memory]):
                     yield layer, memory, *place
 
+    def bits_by_address(self):
+        """Addresses run through a layer's weights by input, then its thresholds by neuron."""
+
+        def address(bit):
+            layer, memory, neuron, index, position = bit
+            word = (0, index, neuron) if memory == "weights" else (1, neuron, index)
+            return layer, *word, position
+
+        return sorted(self.bits(), key=address)
+
     def outputs(self, codes):
         x = np.pad(codes.astype(int), ((0, 0), (0, self.design.layers[0].inputs - codes.shape[1])))
         for folding, words in zip(self.design.layers, self.words, strict=True):

@@ -116,11 +116,7 @@ def test_a_false_level_can_overflow_the_next_sum():
 def test_many_upsets_at_once_equal_brute_force(case, share):
     network, design, rng = case
     memories, layers = Memories(network, design), store_network(network, design)
-    # Addresses run through the weights by input, then through the thresholds by neuron.
-    bits = sorted(
-        memories.bits(),
-        key=lambda b: (b[0], 0, b[3], b[2], b[4]) if b[1] == "weights" else (b[0], 1, *b[2:]),
-    )
+    bits = memories.bits_by_address()
     addresses = np.flatnonzero(rng.random(len(bits)) < share)
     for address in addresses:
         memories.flip(*bits[address])

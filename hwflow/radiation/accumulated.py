@@ -1,0 +1,75 @@
+"""Many upsets at once: how the metrics fall with their number."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hwflow.basics.progress import Progress, silent
+from hwflow.basics.statistics import mean_interval
+from hwflow.hardware.design import Design
+from hwflow.network.integer import IntegerNetwork
+from hwflow.radiation.stored import pad_codes, respond, store_network, upset_network
+from hwflow.radiation.workers import map_in_threads
+from hwflow_board.metrics import evaluate
+
+_METRICS = ("accuracy", "robustness", "mae")
+_LARGEST_SHARE = 1 / 16  # of all bits; by then little of a network is left
+_MOST_UPSETS = 2**14
+
+
+def accumulate_upsets(
+    network: IntegerNetwork,
+    design: Design,
+    features: np.ndarray,
+    truth: np.ndarray,
+    *,
+    trials: int,
+    seed: int = 0,
+    counts: Sequence[int] | None = None,
+    progress: Progress = silent,
+) -> list[dict[str, Any]]:
+    """A row for each number of upsets, which by default doubles. Every stored bit is as likely."""
+    layers = store_network(network, design)
+    codes = pad_codes(layers, network.quantiser.encode(features))
+    first_sums, bits = layers[0].accumulate(codes), sum(layer.bits for layer in layers)
+    by_input, outputs = np.ascontiguousarray(codes.T), network.shape.widths[-1]
+    if counts is None:
+        most = min(max(int(bits * _LARGEST_SHARE), 1), _MOST_UPSETS)
+        counts = [0, *(2**power for power in range(most.bit_length()))]
+
+    def measure(addresses: np.ndarray) -> dict[str, Any]:
+        first, *later = upset_network(layers, addresses)
+        # The first layer is most of the work, and few of its inputs have a weight that changed.
+        changes = first.weights - layers[0].weights
+        touched = np.flatnonzero(changes.any(axis=1))
+        sums = first_sums + by_input[touched].T @ changes[touched]
+        scores = network.decoder.decode(respond(later, first.activate(sums))[:, :outputs])
+        return evaluate(scores, truth)
+
+    def trial(number: int) -> list[dict[str, Any]]:
+        # A longer wait adds upsets to those of a shorter one, so that each trial is one history.
+        order = np.random.default_rng([seed, number]).choice(bits, max(counts), replace=False)
+        return [measure(order[:count]) for count in counts]
+
+    histories = []
+    for history in map_in_threads(trial, range(trials)):
+        histories.append(history)
+        progress(len(histories), trials, "accumulated upsets")
+    return [
+        {"upsets": count}
+        | {key: _spread([found[key] for found in column]) for key in _METRICS if key in column[0]}
+        for count, column in zip(counts, zip(*histories, strict=True), strict=True)
+    ]
+
+
+def _spread(values: list[float]) -> dict[str, float]:
+    """The mean with its 95% interval, and the extremes of the trials."""
+    interval = mean_interval(values)
+    return {
+        "mean": interval.mean,
+        "low": interval.low,
+        "high": interval.high,
+        "least": min(values),
+        "greatest": max(values),
+    }
