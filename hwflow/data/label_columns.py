@@ -13,6 +13,8 @@ from hwflow_board.columns import MISSING, category, tidy
 from hwflow_board.errors import InputError
 from hwflow_board.features import listing
 
+_INT64_DIGITS = 18
+
 
 def labelled_rows(table: Table, labels: list[str], task: str) -> Table:
     """Without the rows that have no label, and with a note of them."""
@@ -75,6 +77,6 @@ def _label_number(value: object, text: str, decimal: str) -> Label | None:
         return value
     if re.match(r"0\d", text) or unit(text) or text.isalpha():
         return None
-    if re.fullmatch(r"[-+]?[0-9]{1,18}", text):
-        return int(text)
+    if re.fullmatch(r"[-+]?[0-9]+", text):
+        return int(text) if len(text) <= _INT64_DIGITS else None
     return read_number(text, decimal if isinstance(value, str) else ".")

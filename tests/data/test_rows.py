@@ -1,0 +1,99 @@
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hwflow.data.arrays import dataset_from_arrays
+from hwflow.data.rows import read_rows, write_csv
+from hwflow.data.spec import DataSpec
+from hwflow_board.errors import InputError
+from hwflow_board.features import FeatureEncoder
+from tests.data.samples import frame, idx_bytes, load
+
+NEW = frame(5, seed=1)
+UNLABELLED = NEW.drop(columns="kind")
+
+
+def features(folder, encoder, text):
+    (folder / "new.csv").write_text(text)
+    return encoder.encode(read_rows(folder / "new.csv", encoder).raw)
+
+
+@pytest.mark.parametrize("rows", [1, 5])
+@pytest.mark.parametrize(
+    ("table", "options"),
+    [
+        (NEW, {}),
+        (NEW[NEW.columns[::-1]], {"index": True}),
+        (UNLABELLED, {"sep": ";", "decimal": ","}),
+        (NEW.assign(kind=None), {}),
+        (NEW, {"header": False}),
+        (UNLABELLED, {"header": False}),
+    ],
+)
+def test_new_rows_in_any_layout(tmp_path, table, options, rows):
+    encoder = load(tmp_path, frame()).encoder
+    found = features(tmp_path, encoder, table[:rows].to_csv(**{"index": False, **options}))
+    np.testing.assert_array_equal(found, encoder.encode(NEW[:rows]))
+
+
+def test_a_model_of_unnamed_columns_takes_them_in_order(tmp_path):
+    x = np.random.default_rng(0).random((30, 3)).round(2)
+    encoder = dataset_from_arrays((x, np.arange(30) % 2), DataSpec(), 0).encoder
+    for table in (pd.DataFrame(x), pd.DataFrame(x, columns=list("abc"))):
+        np.testing.assert_array_equal(
+            features(tmp_path, encoder, table.to_csv()), encoder.encode(x)
+        )
+    np.save(tmp_path / "one.npy", x[0])
+    np.testing.assert_array_equal(read_rows(tmp_path / "one.npy", encoder).raw, x[:1])
+
+
+def test_one_row_of_text_is_not_taken_for_a_header(tmp_path):
+    text = frame()[["kind", "site", "site"]].to_csv(index=False, header=False)
+    encoder = load(tmp_path, text, label=0).encoder
+    assert features(tmp_path, encoder, "north,far south\n").tolist() == [[0, 1, 1, 0]]
+
+
+def test_every_row_gets_features_and_stand_ins_are_reported(tmp_path):
+    table = frame().assign(length=lambda t: t.length.mask(t.index == 3))
+    encoder = load(tmp_path, table).encoder
+    (tmp_path / "new.csv").write_text("length,mass,site\nNA,NA,NA\n,,\n2,900,moon\n")
+    rows = read_rows(tmp_path / "new.csv", encoder)
+    assert len(encoder.encode(rows.raw)) == 2
+    assert all(part in " ".join(rows.notes) for part in ("mass (1)", "'moon'", "skipped: 1"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("length,site\n2.5,north\n", "no column 'mass'"),
+        ("length,mass,site\n2.5,900,north\n\n2.5,,north\n", "line 4, column 'mass' has no value"),
+        ("2.5,900\n", "2 values each"),
+    ],
+)
+def test_rows_that_do_not_suit_the_model_are_refused(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        features(tmp_path, load(tmp_path, frame()).encoder, text)
+
+
+def test_images_from_any_file(tmp_path):
+    images = np.random.default_rng(0).integers(256, size=(12, 2, 3), dtype=np.uint8)
+    np.save(tmp_path / "a.npy", images)
+    np.savez(tmp_path / "a.npz", x_test=images)
+    (tmp_path / "a-idx3-ubyte").write_bytes(idx_bytes(images))
+    pixels = pd.DataFrame(images.reshape(12, 6)).add_prefix("pixel")
+    pixels.assign(label=1).to_csv(tmp_path / "a.csv")
+    for path in tmp_path.iterdir():
+        encoder = FeatureEncoder(6, peak=255)
+        np.testing.assert_array_equal(encoder.encode(read_rows(path, encoder).raw), pixels)
+
+
+def test_written_text_cannot_run_as_a_formula():
+    labels = ["=1+1", "@SUM(A1)", "-2+3", "+", 'a,"b"\n', "<script>"]
+    write_csv(file := io.StringIO(), {"=name": labels, "score": np.full(6, -1.5)})
+    header, *rows = csv.reader(io.StringIO(file.getvalue()))
+    assert header == ["'=name", "score"]
+    assert [row[0] for row in rows] == ["'=1+1", "'@SUM(A1)", "'-2+3", *labels[3:]]
+    assert {row[1] for row in rows} == {"-1.5"}
