@@ -177,6 +177,8 @@ class Chain:
         slope = operands[1] if node.op_type == "PRelu" else attribute(node, "alpha", 0)
         if np.any(slope < 0):
             raise refusal(node, "has a negative slope", "Use an activation that never falls.")
+        if node.op_type in ("Div", "Quant", "IntQuant") and not operands[1].all():
+            raise refusal(node, "divides by zero", "Give it a scale that is not zero.")
         flat = [x if x is places else self._flatten(node, x) for x in operands]
         steps = self.matrices[-1].steps if self.matrices else self.input_steps
         steps.append(Step(Operation(node, self.opset, flat), self.end, _levels(node, operands)))
@@ -187,9 +189,9 @@ class Chain:
         places = self._places[self.end]
         if np.isnan(constant).any():
             raise refusal(node, "holds NaN", "Its training diverged: train the model again.")
-        if node.op_type == "MultiThreshold":
-            return constant
-        if node.op_type == "BatchNormalization":
+        if node.op_type == "MultiThreshold" and constant.ndim == 2:
+            return constant[self._flatten(node, np.arange(len(constant)))]
+        if node.op_type in ("BatchNormalization", "MultiThreshold"):  # these go by channel
             constant = constant.reshape(-1, *[1] * (places.ndim - 2))
         elif constant.size == 1:
             return constant.reshape(())

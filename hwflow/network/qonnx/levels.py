@@ -54,7 +54,7 @@ def find_levels(steps: Sequence[Step], width: int) -> Levels:
         raise refusal(
             steps[-1].node,
             "gives values that are not evenly spaced",
-            "End each activation with a quantiser whose scale is finite and not zero.",
+            "End each activation with a quantiser whose scale is finite.",
         )
     return levels
 

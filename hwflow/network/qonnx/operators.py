@@ -13,7 +13,7 @@ from qonnx.custom_op.registry import getCustomOp
 from hwflow_board.errors import InputError
 
 QONNX_DOMAIN = "qonnx.custom_op.general"
-_QONNX_ALIASES = {QONNX_DOMAIN, "onnx.brevitas", "finn.custom_op.general", "finn"}
+_QONNX_OPERATORS = {"Quant", "IntQuant", "BipolarQuant", "MultiThreshold", "DebugMarker"}
 
 MATRICES = {"MatMul", "Gemm"}
 QUANTISERS = {"Quant", "IntQuant", "BipolarQuant", "MultiThreshold", "Sign"}
@@ -63,9 +63,9 @@ def screen(proto: onnx.ModelProto) -> None:
 
 
 def unify_domains(proto: onnx.ModelProto) -> None:
-    """Files name QONNX's domain in four ways, and some do not import it."""
+    """Files name QONNX's domain in several ways, and some do not import it."""
     for node in proto.graph.node:
-        if node.domain in _QONNX_ALIASES:
+        if node.op_type in _QONNX_OPERATORS:
             node.domain = QONNX_DOMAIN
         elif node.domain == "ai.onnx":
             node.domain = ""

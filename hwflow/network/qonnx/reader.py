@@ -87,6 +87,8 @@ def read_model(
     if calibration is not None:
         _check_width(chain, calibration)
     notes = [f"The scores are taken before the {title(node)}." for node in _split_ending(chain)[1]]
+    if len(proto.graph.output) > 1:
+        notes.append(f"Only the model's first output, {proto.graph.output[0].name!r}, is built.")
     if last_quantiser(chain.input_steps) is not None:
         if input_bits is not None:
             notes.append("model.input_bits is not used: the model has its own input quantiser.")
@@ -94,6 +96,7 @@ def read_model(
         notes.append(f"The input is rounded to {kind}, as the model's annotation declares.")
         chain = Chain(proto)
     else:
+        find_units(chain.matrices[0], chain.matrices[0].weights)  # a float model is told just that
         before = None if calibration is None else _trial(chain, calibration, input_scale)
         low, high = add_input_quantiser(
             proto, chain, input_bits, input_range, calibration, input_scale
