@@ -1,10 +1,12 @@
 """Proves the RTL: the board's runtime drives it, and every score must equal the network's."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from hwflow.basics.progress import Progress, silent
 from hwflow.network.integer import IntegerNetwork
 from hwflow.simulation.simulator import Simulator
 from hwflow_board.accelerator import Accelerator
@@ -26,10 +28,31 @@ class Proof:
         return len(self.scores)
 
 
-def prove(simulator: Simulator, network: IntegerNetwork, manifest: Manifest, raw: Any) -> Proof:
+@dataclass(frozen=True)
+class _WatchedLink:
+    simulator: Simulator
+    samples: int
+    progress: Progress
+
+    def exchange(self, batches: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        done = 0
+        for outputs in self.simulator.exchange(batches):
+            done += len(outputs)
+            self.progress(done, self.samples, "samples")
+            yield outputs
+
+
+def prove(
+    simulator: Simulator,
+    network: IntegerNetwork,
+    manifest: Manifest,
+    raw: Any,
+    progress: Progress = silent,
+) -> Proof:
     """Run the raw rows as a board would. Raises CheckError unless all of them match."""
     features = manifest.encoder.encode(raw)
-    outputs = Accelerator(manifest, simulator).outputs(features)
+    link = _WatchedLink(simulator, len(features), progress)
+    outputs = Accelerator(manifest, link).outputs(features)
     codes = network.quantiser.encode(features)
     wrong = np.flatnonzero((outputs != network.outputs(codes)).any(axis=1))
     if len(wrong):

@@ -3,8 +3,8 @@
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,8 @@ from hwflow.hardware.design import Design
 from hwflow.simulation.bench import read_trace
 
 _SLOWEST_CYCLES_PER_S = 200
-_PART_SAMPLES = 500  # fewer are not worth a process of their own
+_PART_SAMPLES = 100  # fewer are not worth a process of their own
+_PARTS_PER_CORE = 8  # so that progress shows
 _TIMING_CYCLES = 20_000
 
 
@@ -73,9 +74,10 @@ class Simulator:
         """The runtime's `Link`. A large set is shared among the processor's cores."""
         none = np.empty((0, self.build.input_stream.sample_bytes), np.uint8)
         packed = np.concatenate([none, *batches])
-        parts = np.array_split(packed, max(1, min(cpu_count(), len(packed) // _PART_SAMPLES)))
-        with ThreadPoolExecutor(len(parts)) as pool:
-            yield from (run.packed for run in pool.map(self.run, parts))
+        count = max(1, min(_PARTS_PER_CORE * cpu_count(), len(packed) // _PART_SAMPLES))
+        # Unlike an executor, this pool does not wait for its threads after Ctrl-C.
+        with ThreadPool(min(count, cpu_count())) as pool:
+            yield from (run.packed for run in pool.imap(self.run, np.array_split(packed, count)))
 
     def outputs(self, codes: np.ndarray, stall_percent: int = 0) -> np.ndarray:
         """The core's integers for these input codes."""

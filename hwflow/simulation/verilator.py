@@ -5,9 +5,9 @@ import shlex
 import shutil
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from joblib import cpu_count
@@ -21,7 +21,7 @@ from hwflow.simulation.bench import bench_source
 from hwflow.simulation.simulator import Simulator, unit_cycles
 from hwflow_board.errors import InputError
 
-_HARNESS = Path(__file__).with_name("harness.cpp")
+HARNESS = Path(__file__).with_name("harness.cpp")
 _TIMEOUT_S = 7200
 _VERILATOR_OPTIONS = (
     *("--cc", "--top-module", "bench", "--no-timing", "--timescale", "1ns/1ps"),
@@ -67,7 +67,7 @@ def obtain_simulator(
     options = (*_VERILATOR_OPTIONS, "--assert" if assertions else "--no-assert")
     key = {
         "sources": [file_digest(build.folder / source) for source in build.sources],
-        "bench": [bench_source(build), file_digest(_HARNESS), _stream_constants(build)],
+        "bench": [bench_source(build), file_digest(HARNESS), stream_constants(build)],
         "tools": [tools.key, options],
     }
     entry = store.obtain(
@@ -81,24 +81,26 @@ def _build(
 ) -> None:
     work = folder / "work"
     work.mkdir()
-    with ThreadPoolExecutor(cpu_count()) as pool:
-        runtime = pool.submit(_runtime, tools, store)
-        (work / "bench.sv").write_text(bench_source(build))
+    # Verilator misreads quotes and dollar signs in paths, so it gets copies by their bare names.
+    for source in (*(build.folder / name for name in build.sources), HARNESS):
+        shutil.copyfile(source, work / source.name)
+    (work / "bench.sv").write_text(bench_source(build))
+    sources = [*(Path(name).name for name in build.sources), "bench.sv"]
+    with ThreadPool(cpu_count()) as pool:
+        runtime = pool.apply_async(_runtime, (tools, store))
         run_tool(
             "Verilator",
-            [tools.verilator.path, *options, "--Mdir", work, *build.sources, work / "bench.sv"],
+            [tools.verilator.path, *options, "--Mdir", ".", *sources],
             log=work / "verilator.log",
             timeout_s=_TIMEOUT_S,
-            cwd=build.folder,
             products=[work / "Vbench.h"],
         )
-        shutil.copyfile(_HARNESS, work / _HARNESS.name)
-        constants = [f"-D{name}={value}" for name, value in _stream_constants(build).items()]
+        flags = [f"-D{name}={value}" for name, value in stream_constants(build).items()]
         jobs = [
-            pool.submit(tools.compile, f"{unit.stem}.o", ["-c", level, *constants, unit], work)
+            pool.apply_async(tools.compile, (f"{unit.stem}.o", ["-c", level, *flags, unit], work))
             for unit, level in _translation_units(work)
         ]
-        objects = [job.result() for job in (*jobs, runtime)]
+        objects = [job.get() for job in (*jobs, runtime)]
     tools.compile("simulator", objects, work).rename(folder / "simulator")
     shutil.rmtree(work)
 
@@ -124,7 +126,7 @@ def _bytes(files: Sequence[Path]) -> int:
     return sum(path.stat().st_size for path in files)
 
 
-def _stream_constants(build: Build) -> dict[str, int]:
+def stream_constants(build: Build) -> dict[str, int]:
     return {
         "IN_BYTES": build.input_stream.beat_bytes,
         "IN_BEATS": build.input_stream.beats,
