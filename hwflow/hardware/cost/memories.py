@@ -38,11 +38,18 @@ def ram_luts(family: str, depth: Sizes, width: Sizes) -> Sizes:
     return slice_luts * ceil_div(width, bits) * ceil_div(depth, 64)
 
 
-def ram_bram18(family: str, depth: Sizes, width: Sizes) -> Sizes:
+def ram_bram18(depth: Sizes, width: Sizes) -> Sizes:
+    """A RAM's slices of depth share a block only in the nine-bit bytes that it can write apart."""
+    blocks = [
+        ceil_div(ceil_div(depth, rows) * ceil_div(width, min(bits, 9)), ceil_div(bits, 9))
+        for rows, bits in _BRAM18_SHAPES
+    ]
+    return np.minimum.reduce(blocks)
+
+
+def unstyled_bram18(family: str, depth: Sizes, width: Sizes) -> Sizes:
     """The blocks of a RAM whose style is left to Yosys: 0 where it rates LUT RAM cheaper."""
-    blocks = np.minimum.reduce(
-        [ceil_div(depth, rows) * ceil_div(width, bits) for rows, bits in _BRAM18_SHAPES]
-    )
+    blocks = ram_bram18(depth, width)
     banks = ceil_div(depth, 64)
     lut_cost = 2 * ram_luts(family, depth, width) + (banks - 1) * width / 2
     return np.where(lut_cost > _YOSYS_BRAM18_COST * blocks, blocks, 0)

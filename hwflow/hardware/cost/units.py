@@ -16,6 +16,7 @@ from hwflow.hardware.cost.memories import (
     ram_luts,
     rom_bram18,
     rom_columns,
+    unstyled_bram18,
 )
 from hwflow.hardware.design import DSP_PORT_BITS, THRESHOLD_BLOCK_DEPTH, LayerFolding, dsp_lanes
 from hwflow.hardware.lut_layer import cost as lut_layer
@@ -38,7 +39,11 @@ def fifo(family: str, depth: Sizes, width: Sizes) -> Unit:
     deep = depth > _SHIFT_FIFO_DEPTH
     pointer = address_bits(np.maximum(depth - 1, 4))
     rows = 1 << pointer
-    pointers = {"shift_pointer": shift * (pointer + 2), "ram_pointers": deep * pointer}
+    pointers = {
+        "control": depth > 0,
+        "shift_pointer": shift * pointer,
+        "ram_pointers": deep * pointer,
+    }
     return Unit(
         "fifo",
         lut={
@@ -62,34 +67,33 @@ def converter(lanes_in: Sizes, lanes_out: Sizes, bits: Sizes) -> Unit:
     return Unit(
         "converter",
         lut={
+            "control": present,
             "counter": counter,
             "narrowing_words": (words_in > 1) * words,
             "widening_words": (words_in == 1) * words,
             "shifted_bits": present * words_in * word,
+            "long_shifts": present * words_in**2 * word,
             "rotated_bits": (words_out > 1) * (words_in - 1) * words_in * word,
         },
-        ff={"counter": counter, "words": words, "buffer": words * word},
+        ff={"control": present, "counter": counter, "words": words, "buffer": words * word},
     )
 
 
 def weights(layer: LayerFolding) -> Unit:
-    """memstream.sv: a ROM, two registers, a shift register and an output register."""
+    """memstream.sv: a RAM with one port, two registers, a shift register and an output register."""
     depth, width = layer.cycles, layer.pe * layer.simd * layer.weight_bits
-    address = address_bits(depth)
     in_luts = layer.weight_memory == "distributed"
-    columns = rom_columns(depth, width) if in_luts else width
-    bram18 = 0 if in_luts else rom_bram18(depth, width)
+    shared = {"control": 1, "address": address_bits(depth), "queue": width}
+    lut_width = in_luts * width
     return Unit(
         "weights",
         lut={
-            "control": 1,
-            "address": address,
-            "queue": columns,
-            **_rom_terms(depth, in_luts * columns),
-            "block_select": (not in_luts) * (depth > 512) * width,
+            **shared,
+            "ram": np.where(depth <= 32, 0.5, ceil_div(depth, 64)) * lut_width,
+            "bank_select": (depth > 128) * ceil_div(depth, 256) * lut_width,
         },
-        ff={"control": 1, "address": address, "registers": columns, "read": in_luts * columns},
-        bram18=bram18,
+        ff={**shared, "read": lut_width},
+        bram18=0 if in_luts else ram_bram18(depth, 8 * ceil_div(width, 8)),
     )
 
 
@@ -108,7 +112,7 @@ def dsp_matrix(family: str, layer: LayerFolding) -> Unit:
     replays = layer.passes > 1
     pointer = np.maximum(address_bits(layer.input_beats), 1)
     rows, width = 1 << pointer, simd * layer.input_bits
-    replay_bram18 = replays * ram_bram18(family, rows, width)
+    replay_bram18 = replays * unstyled_bram18(family, rows, width)
     replay_in_luts = replays & (replay_bram18 == 0)
 
     shared = {
@@ -167,7 +171,11 @@ def thresholds(layer: LayerFolding) -> Unit:
     }
     return Unit(
         "thresholds",
-        lut={**shared, **{name: n.sum(axis=0) for name, n in _rom_terms(depths, columns).items()}},
+        lut={
+            **shared,
+            "shallow_rom": ((depths <= 64) * columns).sum(axis=0),
+            "deep_rom": ((depths > 64) * ceil_div(depths, 64) * columns).sum(axis=0),
+        },
         ff={
             **shared,
             "carried_address": (stages - 1) * address_bits(neurons),
@@ -177,12 +185,3 @@ def thresholds(layer: LayerFolding) -> Unit:
         },
         bram18=lanes * (in_blocks * rom_bram18(depths, bits)).sum(axis=0),
     )
-
-
-def _rom_terms(depth: Sizes, columns: Sizes) -> dict[str, Sizes]:
-    """A LUT holds 64 words of one column; past four of them, more LUTs choose between those."""
-    return {
-        "shallow_rom": (depth <= 64) * columns,
-        "deep_rom": (depth > 64) * (depth <= 256) * ceil_div(depth, 64) * columns,
-        "banked_rom": (depth > 256) * ceil_div(depth, 64) * columns,
-    }
