@@ -96,9 +96,11 @@ def _met_timing(report: Path, clock_mhz: float) -> reports.Slack:
     slack = reports.read_slack(report)
     if (worst_ns := min(asdict(slack).values())) < 0:
         safe_mhz = int(1000 / (1000 / clock_mhz - worst_ns))
+        # A slower clock cures no hold failure.
+        remedy = "Change target.fps" if slack.whs_ns < 0 else f"Set target.clock_mhz to {safe_mhz}"
         raise CheckError(
             f"The design misses timing at {clock_mhz:g} MHz by {-worst_ns:g} ns, so its bitstream "
             "could give wrong scores.",
-            f"Set target.clock_mhz to {safe_mhz} or less. The failing paths are in {report}",
+            f"{remedy} and build again. The failing paths are in {report}",
         )
     return slack

@@ -135,9 +135,10 @@ def test_an_ultrascale_board_builds(fake, tmp_path):
     assert any("CONFIG.CLKOUT1_REQUESTED_OUT_FREQ 50 " in word for word in words)
 
 
-def test_failed_timing_fails_the_build(build, fake, tmp_path):
-    write_reports(fake.reports, wns_ns=-1.333)
-    with pytest.raises(CheckError, match=r"(?s)at 150 MHz by 1.333 ns.*clock_mhz to 125 or less"):
+@pytest.mark.parametrize(("kind", "remedy"), [("wns_ns", "clock_mhz to 125 "), ("whs_ns", "fps")])
+def test_failed_timing_fails_the_build(build, fake, tmp_path, kind, remedy):
+    write_reports(fake.reports, **{kind: -1.333})
+    with pytest.raises(CheckError, match=rf"(?s)at 150 MHz by 1.333 ns.*{remedy}"):
         build_bitstream(build, fake.spec, tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
