@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from hwflow.basics.boards import Board
+from hwflow.basics.boards import Board, Resources
 from hwflow.hardware import timing
 from hwflow.hardware.cost import units
 from hwflow.hardware.cost.model import layer_units, total_cost
@@ -95,11 +95,11 @@ def _links(
 
 
 def _dma_prices(board: Board, first: _Stage) -> np.ndarray:
-    """The input DMA is outside the core, but it grows with a stream that does not suit its bus."""
+    """The input DMA is outside the core, but it shifts any other width through a common word."""
     values, bits, simd, _ = first.inlets.T
     beat_bits, bus_bits = timing.dma_widths(board.port_bits, values, simd, bits)
-    converter = units.converter(np.lcm(beat_bits, bus_bits), bus_bits, 1)
-    return _price(board, total_cost(board.family, [converter]))
+    word_bits = (beat_bits != bus_bits) * np.lcm(beat_bits, bus_bits)
+    return _price(board, np.outer(word_bits, astuple(Resources(lut=1, ff=1))))
 
 
 def _price(board: Board, costs: np.ndarray) -> np.ndarray:

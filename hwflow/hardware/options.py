@@ -83,7 +83,8 @@ def select(batch: LayerFolding, rows: Sizes) -> LayerFolding:
     """Some of a batch's foldings, or with an integer, one plain folding."""
     counts = {name: getattr(batch, name) for name in _COUNTS}
     chosen = {name: column[rows] for name, column in counts.items() if column is not None}
-    return replace(batch, **{name: x if x.ndim else int(x) for name, x in chosen.items()})
+    plain: dict[str, Sizes] = {name: x if x.ndim else int(x) for name, x in chosen.items()}
+    return replace(batch, **plain)
 
 
 def _kinds(layer: LayerShape, pin: PinnedFolding) -> list[Kind]:
