@@ -1,5 +1,6 @@
 """Trains stacks on a Dask cluster. Data and results go over its connections, never by file."""
 
+import time
 import warnings
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
@@ -7,7 +8,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from math import ceil
 
-from distributed import Client, Future, KilledWorker, as_completed
+from distributed import Client, Future, KilledWorker
 
 from hwflow.basics.progress import Progress
 from hwflow.data.dataset import TrainingData
@@ -15,6 +16,7 @@ from hwflow.selection.workers import CANDIDATES_PER_THREAD, Stack, code_digest
 from hwflow.training.state import Outcome
 from hwflow_board.errors import HwflowError, InputError, ToolError
 
+_POLL_SECONDS = 0.05
 _RESUME = "Finished candidates are stored, so the same command will go on from here."
 _INSTALL = "Install this version of hwflow, Python and Dask on the scheduler and on every worker."
 
@@ -40,13 +42,16 @@ class ClusterWorkers:
         self, stacks: Iterable[Stack], progress: Progress
     ) -> Iterator[tuple[int, list[Outcome]]]:
         with self._explained():
-            progress(0, 1, f"{len(self._client.nthreads())} Dask workers so far")
             positions = {
                 self._submit(_train, self._shared_data, stack, code_digest()): position
                 for position, stack in enumerate(stacks)
             }
-            for future in as_completed(positions, loop=self._client.loop):
-                yield positions.pop(future), future.result()
+            while positions:
+                if future := next(filter(Future.done, positions), None):
+                    yield positions.pop(future), future.result()
+                else:
+                    progress(0, 1, f"{len(positions)} stacks at the Dask scheduler")
+                    time.sleep(_POLL_SECONDS)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -90,8 +90,9 @@ def verdicts(comparison: dict[str, Any]) -> list[str]:
                 f"{gain['verdict']}"
             )
         sentences.append(
-            f"Against {title}, {spell(baseline['hidden']) or 'linear'}, on {len(comparison['seeds'])} fresh "
-            f"seeds, with {CONFIDENCE:.0%} intervals: {'; '.join(findings)}."
+            f"Against {title}, {spell(baseline['hidden']) or 'linear'}, on "
+            f"{len(comparison['seeds'])} fresh seeds, with {CONFIDENCE:.0%} intervals: "
+            f"{'; '.join(findings)}."
         )
     return sentences
 

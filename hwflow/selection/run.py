@@ -12,15 +12,15 @@ from hwflow.data.dataset import TrainingData
 from hwflow.hardware.spec import TargetSpec
 from hwflow.selection.comparison import compare, train_rivals, verdicts
 from hwflow.selection.grid import confirm, search_grid, thresholds_for
+from hwflow.selection.pareto.search import search_pareto
 from hwflow.selection.space import Space
 from hwflow.selection.spec import SearchSpec
-from hwflow.selection.sweep import Sweep, versions
+from hwflow.selection.sweep import OutOfTime, Sweep, versions
 from hwflow.selection.thermal import search_thermal
 from hwflow.selection.workers import LocalWorkers, Workers
-from hwflow.training.recipe import Recipe
-from hwflow.training.spec import Candidate
+from hwflow.training.recipe import TRAINING_ROWS_SCORED, Recipe
+from hwflow.training.spec import Candidate, ModelSpec
 
-_METHODS = {"thermal": search_thermal, "equal-weights": search_grid}
 _FEWEST_COMPARISON_SEEDS = 3
 
 
@@ -33,26 +33,41 @@ def run_search(
     store: Store,
     progress: Progress = silent,
     target: TargetSpec | None = None,
+    model: ModelSpec | None = None,
 ) -> dict[str, Any]:
-    """The `search` section of results.json. Its `selected` is the chosen hidden widths."""
+    """The `search` section of results.json. Its `selected` is the chosen hidden widths.
+
+    The Pareto search keeps the bit widths that `model` sets, and chooses the others.
+    """
     recipe = replace(recipe, epochs=spec.epochs or recipe.epochs)
-    space = Space(data, start, recipe, budget, target)
+    space = Space(data, start, recipe, budget, target or TargetSpec())
+    with (
+        open_workers(spec, data) as workers,
+        (sweep := Sweep(data, store, workers, progress)).within(spec.seconds),
+    ):
+        if spec.method == "pareto":
+            section = search_pareto(spec, model or ModelSpec(), space, sweep)
+            # The rivals get the winner's bit widths, so that the comparison is of shapes alone.
+            space = replace(space, start=replace(start, **section["selected_bits"]))
+        else:
+            section = (search_thermal if spec.method == "thermal" else search_grid)(
+                spec, space, sweep
+            )
+        try:
+            _test_winner(section, spec, space, sweep)
+        except OutOfTime:
+            section["summary"].append("No time was left to test the selection on fresh seeds.")
+    evidence = _evidence(spec, space)
+    return {"method": spec.method, **section, "trained": sweep.trained, "evidence": evidence}
+
+
+def _test_winner(section: dict[str, Any], spec: SearchSpec, space: Space, sweep: Sweep) -> None:
     fresh = spec.comparison_seeds or max(spec.seeds, _FEWEST_COMPARISON_SEEDS)
-    with open_workers(spec, data) as workers:
-        sweep = Sweep(data, store, workers, progress)
-        section = _METHODS[spec.method](spec, space, sweep)
-        rivals = train_rivals(section["selected"], space.seeds(fresh, spec.seeds), space, sweep)
-    comparison = compare(rivals, space)
+    rivals = train_rivals(section["selected"], space.seeds(fresh, spec.seeds), space, sweep)
+    section["comparison"] = compare(rivals, space)
     if spec.method == "equal-weights":
-        section["summary"].append(confirm(thresholds_for(spec, data), rivals["selected"]))
-    section["summary"] += verdicts(comparison)
-    return {
-        "method": spec.method,
-        **section,
-        "comparison": comparison,
-        "trained": sweep.trained,
-        "evidence": _evidence(spec, space),
-    }
+        section["summary"].append(confirm(thresholds_for(spec, space.data), rivals["selected"]))
+    section["summary"] += verdicts(section["comparison"])
 
 
 @contextmanager
@@ -72,6 +87,7 @@ def _evidence(spec: SearchSpec, space: Space) -> dict[str, Any]:
     return {
         "data_sha256": data.digest,
         "train_samples": len(data.train),
+        "train_samples_scored": min(len(data.train), TRAINING_ROWS_SCORED),
         "validation_samples": len(data.validation),
         "features": data.features,
         "outputs": data.outputs,

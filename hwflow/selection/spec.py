@@ -1,31 +1,35 @@
 """The `[search]` table."""
 
+from math import inf
 from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt
 
-from hwflow.basics.spec import Count, Spec
+from hwflow.basics.spec import Bits, Count, Spec
 
 Scheme = Literal["hot-to-cold", "cold-to-hot", "middle-to-outer"]
-Metric = Literal["robustness", "accuracy", "plain_accuracy", "rho", "mae"]
+Objective = Literal["robustness", "neurons", "lut", "dsp", "bram18", "latency_cycles", "damage"]
+Metric = Literal["accuracy", "plain_accuracy", "mae", "rho", Objective]
+BIT_KEYS = ("input_bits", "weight_bits", "activation_bits")
 
 _Depth = Annotated[StrictInt, Field(ge=1, le=32)]
+_Shape = Annotated[tuple[Count, ...], Field(min_length=1, max_length=32)]
 _Threshold = Annotated[StrictFloat, Field(ge=0)]
 
 
 class SearchSpec(Spec):
     """Chooses the hidden widths on validation data. Without this table, model.hidden is built."""
 
-    method: Literal["thermal", "equal-weights"] = "thermal"
-    """Trim and graft from model.hidden, or a grid of depths at constant weight counts."""
+    method: Literal["thermal", "equal-weights", "pareto"] = "thermal"
+    """Trim and graft, a grid at constant weight counts, or the hardware-aware Pareto search."""
     seeds: Annotated[StrictInt, Field(ge=1, le=1_000)] = 5
-    """Trainings of each shape."""
+    """Trainings of each shape; in the Pareto search, of its leaders only."""
     comparison_seeds: Annotated[StrictInt, Field(ge=2, le=1_000)] | None = None
     """Fresh seeds that compare the winner with its baselines. Default: seeds, and at least 3."""
     epochs: Count | None = None
     """The most epochs for each candidate. Default: train.epochs."""
     metric: Metric | None = None
-    """What selects. Default: robustness (thermal); accuracy or, in regression, mae (the grid)."""
+    """What selects. Default: robustness for thermal; otherwise accuracy or, in regression, mae."""
 
     steps: Annotated[StrictInt, Field(ge=0, le=10_000)] | None = None
     """Thermal: moves of two neurons each. Default: 30, or as many as the widths allow."""
@@ -43,11 +47,41 @@ class SearchSpec(Spec):
     widths: Annotated[tuple[Count, ...], Field(min_length=1, max_length=100)] = (16, 32, 64, 128)
     """Grid: hidden widths at the smallest depth. Deeper networks are narrowed to equal weights."""
     depths: Annotated[tuple[_Depth, ...], Field(min_length=1)] = (1, 2, 3)
-    """Grid: numbers of hidden layers."""
+    """Grid and Pareto: numbers of hidden layers."""
     max_bias: _Threshold | None = None
     """Grid: the most training error, in percent or target units. Default: a tenth of a guess's."""
     max_variance: _Threshold | None = None
     """Grid: the most validation error, in the same units and with the same default."""
+
+    candidates: Annotated[StrictInt, Field(ge=1, le=10_000)] = 48
+    """Pareto: networks to screen on a short schedule, besides the published methods' shapes."""
+    finalists: Annotated[StrictInt, Field(ge=1, le=1_000)] = 12
+    """Pareto: how many of those train to full length."""
+    minutes: Annotated[StrictFloat, Field(gt=0)] | None = None
+    """Pareto: a limit on the search's wall time."""
+    objectives: tuple[Objective, ...] = (
+        "robustness",
+        "lut",
+        "dsp",
+        "bram18",
+        "latency_cycles",
+        "damage",
+    )
+    """Pareto: what the front trades against accuracy."""
+    min_accuracy: Annotated[StrictFloat, Field(ge=0, le=100)] | None = None
+    """Pareto: the validation Acc, in percent, that the selected network must reach."""
+    max_mae: _Threshold | None = None
+    """Pareto: the same for a regression, in the targets' units."""
+    shapes: tuple[_Shape, ...] = ()
+    """Pareto: the only hidden widths to consider, such as [[112, 48, 32]]. Default: any."""
+    input_bits: tuple[Bits, ...] = ()
+    """Pareto: the choices. Default: model.input_bits; if unset, half to twice its default."""
+    weight_bits: tuple[Bits, ...] = ()
+    """Pareto: likewise."""
+    activation_bits: tuple[Bits, ...] = ()
+    """Pareto: likewise."""
+    point: Annotated[StrictInt, Field(ge=0)] | None = None
+    """Pareto: build this point of the front, by its number in the report."""
 
     workers: Annotated[StrictInt, Field(ge=1, le=1_024)] | None = None
     """Cores to train on. Default: all of them."""
@@ -57,3 +91,8 @@ class SearchSpec(Spec):
     @property
     def measures_direction(self) -> bool:
         return self.direction != "published" and self.scheme != "middle-to-outer"
+
+    @property
+    def seconds(self) -> float:
+        """The time limit."""
+        return 60 * self.minutes if self.minutes and self.method == "pareto" else inf

@@ -1,12 +1,14 @@
 """Trains jobs in stacks and stores each finished one, so that a sweep resumes."""
 
 import platform
+import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import version
-from math import ceil
+from math import ceil, inf
 from pathlib import Path
 
 from hwflow.basics.digest import digest
@@ -15,6 +17,7 @@ from hwflow.basics.store import Store
 from hwflow.data.dataset import TrainingData
 from hwflow.selection.trial import Job, Trial
 from hwflow.selection.workers import Stack, Workers, code_digest
+from hwflow_board.errors import InputError
 
 _STAGE = "candidates"
 
@@ -26,6 +29,14 @@ def versions() -> dict[str, str]:
     return {**libraries, "python": platform.python_version(), "source": code_digest()}
 
 
+class OutOfTime(InputError):
+    def __init__(self) -> None:
+        super().__init__(
+            "search.minutes ran out before any network had been screened.",
+            "Raise search.minutes or lower search.epochs. What has finished is stored.",
+        )
+
+
 @dataclass
 class Sweep:
     data: TrainingData
@@ -33,6 +44,20 @@ class Sweep:
     workers: Workers
     progress: Progress = silent
     trained: int = 0  # networks trained so far, as against those found in the store
+    _deadline: float = inf
+
+    @contextmanager
+    def within(self, seconds: float) -> Iterator[None]:
+        """Within this block, training raises `OutOfTime` once that long has passed."""
+        outer, self._deadline = self._deadline, min(time.monotonic() + seconds, self._deadline)
+        try:
+            yield
+        finally:
+            self._deadline = outer
+
+    def check_time(self) -> None:
+        if time.monotonic() > self._deadline:
+            raise OutOfTime
 
     def train(self, jobs: Sequence[Job], note: str) -> list[Trial]:
         """A trial for each job, in order. Equal jobs train once."""
@@ -45,11 +70,13 @@ class Sweep:
         return [Trial.load(job.candidate, found[key]) for key, job in zip(keys, jobs, strict=True)]
 
     def _train_missing(self, jobs: dict[str, Job], stored: dict[str, Path], note: str) -> None:
+        self.check_time()
         total = len(stored) + len(jobs)
         groups = self._group(jobs)
         unfinished = set(range(len(groups)))
 
         def advance(done: int, steps: int, detail: str) -> None:
+            self.check_time()
             running = len(groups[min(unfinished)]) * done // max(steps, 1)
             self.progress(len(stored) + running, total, f"{note}: {detail}")
 

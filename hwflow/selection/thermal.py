@@ -148,7 +148,7 @@ def _check(metric: str, space: Space) -> None:
             f"but model.hidden is {list(space.start.hidden)}.",
             'Give model.hidden three or more widths, or set search.method = "equal-weights".',
         )
-    space.require(space.start.hidden)
+    space.design(space.start)
 
 
 def _require_room(move: Move, step: Step, last: int) -> None:

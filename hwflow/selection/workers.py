@@ -10,6 +10,7 @@ from hwflow.basics.digest import digest, source_digest
 from hwflow.basics.progress import Progress, silent
 from hwflow.data.dataset import TrainingData
 from hwflow.selection.trial import Stop
+from hwflow.training.loop import CURVE_POINTS
 from hwflow.training.recipe import Recipe
 from hwflow.training.spec import Candidate
 from hwflow.training.stack import train_stack
@@ -35,6 +36,7 @@ class Stack:
             self.candidates,
             self.recipe,
             stop=self.stop,
+            curve_points=CURVE_POINTS if self.stop else 1,
             initial=self.initial,
             threads=threads,
             progress=progress,

@@ -29,13 +29,14 @@ def prices():
 
 def search(
     folder, data=None, *, hidden=(9, 9, 9), recipe="default", budget=None, target=None,
-    progress=silent, **keys,
+    progress=silent, bits=None, **keys,
 ):  # fmt: skip
     data = data or classes()
-    start, resolved = resolve(ModelSpec(hidden=hidden), TrainSpec(recipe=recipe), data)
+    model = ModelSpec(hidden=hidden, **bits or {})
+    start, resolved = resolve(model, TrainSpec(recipe=recipe), data)
     spec = SearchSpec(**{"seeds": 2, "epochs": 3, **keys})
     budget = Budget(**budget or {})
-    return run_search(spec, data, start, resolved, budget, Store(folder), progress, target)
+    return run_search(spec, data, start, resolved, budget, Store(folder), progress, target, model)
 
 
 def findings(section):

@@ -1,4 +1,4 @@
-"""The search's figures: the thermal walk as its paper draws it, or the grid's learning curves."""
+"""The search's figures: the thermal walk, the grid's learning curves, or the Pareto front."""
 
 from typing import Any
 
@@ -9,6 +9,19 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 _CURVES_PER_ROW = 4
+_OBJECTIVES = {
+    "accuracy": "Validation Acc (%)",
+    "plain_accuracy": "Plain accuracy (%)",
+    "mae": "Validation MAE",
+    "robustness": "Rob",
+    "neurons": "Hidden neurons",
+    "lut": "LUTs (estimate)",
+    "dsp": "DSP slices (estimate)",
+    "bram18": "Block RAMs (estimate)",
+    "latency_cycles": "Latency in cycles (estimate)",
+    "damage": "Upset damage (total flip rate)",
+}
+_BASELINES = {"uniform": "s", "thermal": "^", "equal-weights": "D"}
 
 
 def draw(results: dict[str, Any]) -> dict[str, Figure]:
@@ -18,6 +31,8 @@ def draw(results: dict[str, Any]) -> dict[str, Figure]:
             "walk_accuracy": _walk(search["thermal"], {"accuracy": "Acc (%)", "beta": "β"}),
             "walk_robustness": _walk(search["thermal"], {"robustness": "Rob", "rho": "ρ"}),  # noqa: RUF001
         }
+    if "pareto" in search:
+        return {"front": _front(search["pareto"])}
     cells = [cell for cell in search["grid"]["cells"] if "bias" in cell]
     return {
         f"grid_curves_{first}": _learning_curves(search, cells[first : first + _CURVES_PER_ROW])
@@ -79,3 +94,33 @@ def _cell_curves(axes: Axes, grid: dict[str, Any], records: list[dict[str, Any]]
     axes.yaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     axes.set_xlabel("Epoch")
+
+
+def _front(pareto: dict[str, Any]) -> Figure:
+    """Accuracy against each other objective."""
+    quality, *others = pareto["objectives"]
+    rows, others = pareto["networks"], others or ["neurons"]
+    lines = -(-len(others) // 3)
+    figure = Figure(figsize=(10, 0.4 + 2.8 * lines), layout="constrained")
+    for index, objective in enumerate(others, start=1):
+        axes = figure.add_subplot(lines, min(len(others), 3), index)
+        marks: dict[str, tuple[list[dict[str, Any]], dict[str, Any]]] = {
+            "on the front": ([row for row in rows if row["point"] is not None], {"c": "tab:blue"}),
+            "off it": ([row for row in rows if row["point"] is None], {"c": "silver"}),
+            "selected": ([rows[pareto["point"]]], {"c": "tab:red", "marker": "*", "s": 130}),
+        }
+        for name, marker in _BASELINES.items():
+            style = {"marker": marker, "s": 110, "facecolors": "none", "edgecolors": "black"}
+            marks[name] = ([row for row in rows if name in row["baselines"]], style)
+        for label, (members, style) in marks.items():
+            if members:
+                x, y = ([row[key] for row in members] for key in (objective, quality))
+                axes.scatter(x, y, label=label, **style)
+        for row in marks["on the front"][0]:
+            place = row[objective], row[quality]
+            axes.annotate(row["point"], place, (5, 3), textcoords="offset points", fontsize=7)
+        axes.set(xlabel=_OBJECTIVES[objective], ylabel=_OBJECTIVES[quality])
+    figure.legend(
+        *axes.get_legend_handles_labels(), loc="outside upper center", ncols=6, frameon=False
+    )
+    return figure

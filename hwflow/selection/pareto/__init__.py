@@ -1,0 +1,1 @@
+"""The hardware-aware search over depth, widths and bit widths."""

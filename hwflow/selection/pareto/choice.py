@@ -1,0 +1,38 @@
+"""Picks another point of a finished search's front."""
+
+from typing import Any
+
+from hwflow.basics.topology import spell
+from hwflow_board.errors import InputError
+
+
+def choose_point(section: dict[str, Any], point: int | None) -> dict[str, Any]:
+    """The results' `search` section, with that point selected. Point 0 is the search's own."""
+    if not point:
+        return section
+    if "pareto" not in section:
+        raise InputError(
+            "search.point picks from a Pareto front, and this method has none.",
+            'Remove search.point, or set search.method = "pareto".',
+        )
+    front = [row for row in section["pareto"]["networks"] if row["point"] is not None]
+    if point >= len(front):
+        raise InputError(
+            f"search.point is {point}, but the front has points 0 to {len(front) - 1}.",
+            "Pick one from the table in the report.",
+        )
+    note = f"Building point {point} of the front instead: {name_point(front[point])}."
+    return section | {
+        "selected": front[point]["hidden"],
+        "selected_bits": front[point]["bits"],
+        "summary": [*section["summary"], note],
+        "pareto": section["pareto"] | {"point": point},
+    }
+
+
+def name_point(row: dict[str, Any]) -> str:
+    bits = row["bits"]
+    return (
+        f"{spell(row['hidden'])} at W{bits['weight_bits']}A{bits['activation_bits']} "
+        f"with {bits['input_bits']}-bit input"
+    )
