@@ -11,6 +11,7 @@ from hwflow.basics.budget import Budget
 from hwflow.basics.spec import Count, Spec
 from hwflow.data.spec import DataSpec
 from hwflow.hardware.spec import TargetSpec
+from hwflow.radiation.spec import FaultSpec
 from hwflow.selection.spec import SearchSpec
 from hwflow.training.spec import ModelSpec, TrainSpec
 from hwflow.vivado.spec import VivadoSpec
@@ -36,7 +37,7 @@ class Config(Spec):
     simulation: SimulationSpec = SimulationSpec()
     vivado: VivadoSpec = VivadoSpec()
     search: SearchSpec | None = None
-    faults: SimulationSpec | None = None
+    faults: FaultSpec | None = None
 
     @model_validator(mode="after")
     def _tables_agree(self) -> Self:

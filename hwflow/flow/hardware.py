@@ -1,4 +1,4 @@
-"""The stages from an integer network to proven and counted RTL."""
+"""The stages from an integer network to RTL that is proven, counted and tried under upsets."""
 
 import json
 from dataclasses import asdict
@@ -17,6 +17,8 @@ from hwflow.flow.stages import Facts, Product, Stage, StageRunner
 from hwflow.hardware.design import Design
 from hwflow.hardware.spec import TargetSpec
 from hwflow.network.integer import IntegerNetwork
+from hwflow.radiation.spec import FaultSpec
+from hwflow_board.accelerator import Accelerator
 from hwflow_board.manifest import Manifest
 from hwflow_board.metrics import evaluate
 
@@ -26,6 +28,7 @@ _COMPILE = Stage(
 )
 _SIMULATE = Stage("simulate", "Prove the RTL in Verilator", "compile", ["hwflow.simulation"])
 _SYNTHESISE = Stage("synthesise", "Count resources with Yosys", "synth", ["hwflow.synthesis"])
+_FAULTS = Stage("faults", "Measure upsets", "faults", ["hwflow.radiation", "hwflow.hardware"])
 
 
 def plan(runner: StageRunner, shape: NetworkShape, target: TargetSpec, budget: Budget) -> Product:
@@ -68,7 +71,7 @@ def simulate(
         from hwflow.simulation.proof import prove
         from hwflow.simulation.verilator import obtain_simulator
 
-        proof = prove(obtain_simulator(build, runner.store), network, manifest, raw)
+        proof = prove(obtain_simulator(build, runner.store), network, manifest, raw, progress)
         np.save(folder / SCORES, proof.scores)
         return ({} if truth is None else evaluate(proof.scores, truth)) | {
             "samples": proof.samples,
@@ -91,6 +94,38 @@ def synthesise(runner: StageRunner, build: Build) -> Product:
 
     board, yosys = build.design.board, _version(runner, "yosys")
     return runner.obtain(_SYNTHESISE, [rtl_digest(build), board.family, yosys], work)
+
+
+def study_faults(
+    runner: StageRunner,
+    spec: FaultSpec,
+    build: Build,
+    network: IntegerNetwork,
+    manifest: Manifest,
+    features: np.ndarray,
+    truth: np.ndarray | None,
+    seed: int,
+) -> Product:
+    def work(folder: Path, progress: Progress) -> Facts:
+        from hwflow.radiation.study import run_study
+        from hwflow.simulation.verilator import obtain_simulator
+
+        accelerator = Accelerator(manifest, obtain_simulator(build, runner.store))
+        return run_study(
+            spec,
+            network,
+            build.design,
+            features,
+            truth,
+            folder,
+            seed=seed,
+            pixel_peak=manifest.pixel_peak,
+            simulated_scores=accelerator.feature_scores,
+            progress=progress,
+        )
+
+    inputs = [spec, build.design, network.digest, features, truth, manifest.pixel_peak, seed]
+    return runner.obtain(_FAULTS, inputs, work)
 
 
 def rtl_digest(build: Build) -> str:

@@ -22,6 +22,7 @@ from hwflow.flow.output import BUNDLE, DESIGN, ENCODER, HARDWARE, MODEL, NETWORK
 from hwflow.flow.stages import Product, StageRunner
 from hwflow.hardware.fit import check_fit, core_limits
 from hwflow.network.integer import IntegerNetwork
+from hwflow.radiation.spec import FaultSpec
 from hwflow.training.recipe import Recipe
 from hwflow.training.spec import Candidate, resolve
 from hwflow_board.errors import InputError
@@ -76,11 +77,19 @@ class Job:
         if config.search is None:
             return candidate, recipe
         search = software.select_topology(
-            self.runner, self.data, config.search, candidate, recipe, config.budget, config.target
+            self.runner,
+            self.data,
+            config.search,
+            candidate,
+            recipe,
+            config.budget,
+            config.target,
+            config.model,
         )
         self._tell(search.facts["summary"])
-        self.sections["search"], self.fingerprints["search"] = search.facts, search.key
-        return replace(candidate, hidden=tuple(search.facts["selected"])), recipe
+        self.sections["search"], self.fingerprints["search"] = search.facts, digest(search.facts)
+        hidden, bits = tuple(search.facts["selected"]), search.facts.get("selected_bits", {})
+        return replace(candidate, hidden=hidden, **bits), recipe
 
     @cached_property
     def plan(self) -> Product:
@@ -198,7 +207,15 @@ class Job:
         check_fit(used, build.design.board, self.config.budget, "Yosys")
 
     def faults(self) -> None:
-        raise NotImplementedError
+        self.compile()
+        test = (self.dataset.test.x, self.dataset.test.y) if self.dataset else self.test_set
+        spec, seed = self.config.faults or FaultSpec(), self.config.seed
+        study = hardware.study_faults(
+            self.runner, spec, self.build, self.network, self.manifest, *test, seed
+        )
+        self._tell(study.facts["summary"])
+        self.sections["faults"] = study.facts
+        self.files |= {table.name: table for table in study.folder.glob("*.csv")}
 
     def write_files(self, folder: Path) -> None:
         for name, source in self.files.items():

@@ -20,6 +20,7 @@ from hwflow.flow.stages import Facts, Product, Stage, StageRunner
 from hwflow.hardware.spec import TargetSpec
 from hwflow.network.agreement import check_agreement
 from hwflow.network.integer import IntegerNetwork
+from hwflow.selection.pareto.choice import choose_point
 from hwflow.selection.spec import SearchSpec
 from hwflow.training.recipe import Recipe
 from hwflow.training.spec import Candidate, ModelSpec
@@ -32,7 +33,13 @@ _SEARCH = Stage(
     "search",
     "Select the topology",
     "search",
-    ["hwflow.selection", "hwflow.training", "hwflow.hardware"],
+    [
+        "hwflow.selection",
+        "hwflow.training",
+        "hwflow.network",
+        "hwflow.hardware",
+        "hwflow.radiation",
+    ],
     ["numpy"],
 )
 _TRAIN = Stage(
@@ -100,17 +107,21 @@ def select_topology(
     recipe: Recipe,
     budget: Budget,
     target: TargetSpec,
+    model: ModelSpec,
 ) -> Product:
     def work(folder: Path, progress: Progress) -> Facts:
         from hwflow.selection.run import run_search
 
         training = Dataset.load(data.folder).training
-        return run_search(spec, training, start, recipe, budget, runner.store, progress, target)
+        return run_search(
+            spec, training, start, recipe, budget, runner.store, progress, target, model=model
+        )
 
-    # Where the candidates are trained does not change them.
-    method = spec.model_dump(mode="json", exclude={"workers", "scheduler"})
-    inputs = [data.facts["training_sha256"], method, start, recipe, budget, target]
-    return runner.obtain(_SEARCH, inputs, work)
+    # Neither where the candidates are trained nor which point is built changes the study.
+    method = spec.model_dump(mode="json", exclude={"workers", "scheduler", "point"})
+    inputs = [data.facts["training_sha256"], method, start, recipe, budget, target, model]
+    study = runner.obtain(_SEARCH, inputs, work)
+    return Product(study.folder, choose_point(study.facts, spec.point))
 
 
 def train(runner: StageRunner, data: Product, candidate: Candidate, recipe: Recipe) -> Product:

@@ -33,10 +33,6 @@ class Product:
     folder: Path
     facts: Facts
 
-    @property
-    def key(self) -> str:
-        return self.folder.name
-
 
 @dataclass
 class StageRunner:

@@ -221,3 +221,35 @@ def test_help_imports_no_heavy_library():
     program = "import sys, hwflow.cli.main; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     assert not loaded & {"numpy", "pydantic", "torch", "rich"}
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        ["search.method=thermal", "search.steps=2", "model.hidden=[5, 5, 6]"],
+        [
+            "search.method=equal-weights",
+            "search.widths=[4, 12]",
+            "search.depths=[1, 2]",
+            "search.max_bias=40.0",
+            "search.max_variance=40.0",
+        ],
+    ],
+    ids=["thermal", "equal-weights"],
+)
+def test_the_selected_widths_are_the_ones_built(workshop, method):
+    settings = [*method, "search.seeds=2", "search.workers=1"]
+    workshop.stage("search", *settings)
+    assert "network" not in workshop.results
+    assert "Select the topology: reused" in workshop.stage("compile", *settings)
+    assert workshop.results["network"]["hidden"] == workshop.results["search"]["selected"]
+    assert workshop.results["simulation"]["mismatches"] == 0
+
+
+def test_faults_ranks_every_stored_bit(workshop):
+    workshop.stage("faults", "faults.trials=5")
+    faults = workshop.results["faults"]
+    assert faults["bits"] + faults["inert_bits"] > 2 * workshop.results["network"]["weights"]
+    assert faults["samples"] == 359
+    assert faults["total_flip_rate"] > 0
+    assert len((workshop.output / "faults.csv").read_text().splitlines()) > 100
