@@ -8,6 +8,19 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    add = parser.getgroup("hardware regression tests (tests/regression)").addoption
+    add("--board", metavar="USER@HOST", help="run on this board, not on the virtual one")
+    add("--board-type", metavar="NAME", help="build the suite's own designs for this target.board")
+    add(
+        "--bundle",
+        action="append",
+        metavar="DIR",
+        help="test this output folder's bundle instead of the suite's own designs; may be repeated",
+    )
+    add("--update-baselines", action="store_true", help="store what is measured as the baselines")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_stage_cache(tmp_path_factory):
     """Tests share the user's installed tools, but never the user's stages."""

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from hwflow_board.errors import HwflowError, InputError
-from hwflow_board.measure import QUICK, THOROUGH, measure
+from hwflow_board.measure import measure
 from hwflow_board.summary import require_exact, summary
 
 
@@ -16,11 +16,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m hwflow_board", description=__doc__)
     parser.add_argument("bundle", nargs="?", default=".", help="the bundle (default: this folder)")
     parser.add_argument("-o", "--output", type=Path, default="measured.json", help="the JSON file")
-    parser.add_argument("--quick", action="store_true", help="fewer samples for speed and noise")
     parser.add_argument("--json", action="store_true", help="only print the results, or the error")
     options = parser.parse_args()
     try:
-        results = measure(options.bundle, QUICK if options.quick else THOROUGH)
+        results = measure(options.bundle)
     except HwflowError as error:
         failure = {"kind": type(error).__name__, "cause": error.cause, "remedy": error.remedy}
         return _fail(error, json.dumps({"error": failure}) if options.json else None)

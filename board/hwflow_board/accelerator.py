@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from hwflow_board.bundle import Bundle
 from hwflow_board.device import Device
-from hwflow_board.errors import InputError
+from hwflow_board.errors import InputError, ToolError
 from hwflow_board.link import Link
 from hwflow_board.manifest import Manifest
 from hwflow_board.metrics import predictions
@@ -60,15 +61,28 @@ class Accelerator:
 
     def feature_scores(self, features: np.ndarray) -> np.ndarray:
         """The scores of rows that are already encoded."""
-        return np.ascontiguousarray(self.manifest.decoder.decode(self.outputs(features)))
+        return self._run(features, np.float64, self.manifest.decoder.decode)
 
     def outputs(self, features: np.ndarray) -> np.ndarray:
         """The hardware's integers for rows that are already encoded."""
-        manifest = self.manifest
-        if not len(features):
-            return np.empty((0, manifest.output_stream.values), np.int64)
+        return self._run(features, np.int64, np.asarray)
+
+    def _run(
+        self, features: np.ndarray, dtype: type, convert: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """Each batch is converted as it arrives, while the hardware works on the next."""
+        inward, outward = self.manifest.input_stream, self.manifest.output_stream
         batches = (
-            manifest.input_stream.pack(manifest.quantiser.encode(features[at : at + self.batch]))
-            for at in range(0, len(features), self.batch)
+            inward.pack(self.manifest.quantiser.encode(features[start : start + self.batch]))
+            for start in range(0, len(features), self.batch)
         )
-        return np.concatenate(list(map(manifest.output_stream.unpack, self.link.exchange(batches))))
+        results, filled = np.empty((len(features), outward.values), dtype), 0
+        for packed in self.link.exchange(batches) if len(features) else ():
+            results[filled : filled + len(packed)] = convert(outward.unpack(packed))
+            filled += len(packed)
+        if filled != len(features):
+            raise ToolError(
+                f"The accelerator answered {filled:,} of {len(features):,} samples.",
+                "Its link must return one output for each input.",
+            )
+        return results

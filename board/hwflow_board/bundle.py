@@ -52,7 +52,7 @@ class Bundle:
         except (OSError, ValueError) as error:
             raise InputError(f"The bundle is damaged: {error}.", _COPY_AGAIN) from error
         for name in sorted({MANIFEST, TEST_SET, *checksums}):
-            if not (path / name).is_file():
+            if Path(name).is_absolute() or ".." in Path(name).parts or not (path / name).is_file():
                 raise InputError(f"The bundle is damaged: {name} is missing.", _COPY_AGAIN)
             if checksum(path / name) != checksums.get(name):
                 raise InputError(f"The bundle is damaged: {name} has changed.", _COPY_AGAIN)

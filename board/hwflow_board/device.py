@@ -29,10 +29,11 @@ class Device:
     def __init__(self, bundle: Bundle) -> None:
         self._pynq, device = _find_pynq()
         self.is_virtual: bool = device.has_capability("HWFLOW_VIRTUAL")
+        # The virtual board's FPGA has a time of its own, and the host's sensors are not its.
         self.seconds: Callable[[], float] = (
             device.simulated_seconds if self.is_virtual else time.perf_counter
         )
-        """The time that passes for the FPGA."""
+        self._get_rails = (device if self.is_virtual else self._pynq).get_rails
         self._check(bundle)
         handoff = Handoff.read(bundle.folder / HANDOFF)
         handoff.check(bundle.manifest)
@@ -57,11 +58,9 @@ class Device:
 
     @cached_property
     def _power_sensors(self) -> dict[str, Any]:
-        if self.is_virtual:  # pynq would find the host's own
-            return {}
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # pynq warns where there are no sensors
-            rails = self._pynq.get_rails()
+            rails = self._get_rails()
         return {name: rail.power for name, rail in rails.items() if rail.power}
 
     def _check(self, bundle: Bundle) -> None:

@@ -32,17 +32,20 @@ class Effort:
     power_s: float
 
 
-THOROUGH = Effort(timed_samples=100_000, repeats=5, noise_samples=10_000, power_s=2.0)
-QUICK = Effort(timed_samples=256, repeats=1, noise_samples=500, power_s=0.2)
+_ON_A_BOARD = Effort(timed_samples=100_000, repeats=5, noise_samples=10_000, power_s=2.0)
+# Simulation is slow, and its time has no jitter to average out.
+_IN_SIMULATION = Effort(timed_samples=256, repeats=1, noise_samples=500, power_s=0.2)
 
 
-def measure(folder: str | os.PathLike[str], effort: Effort = THOROUGH) -> dict[str, Any]:
+def measure(folder: str | os.PathLike[str]) -> dict[str, Any]:
     """One section of results.json, under its name: "board" or "virtual_board"."""
     bundle = Bundle.open(folder)
     device, manifest, samples = Device(bundle), bundle.manifest, bundle.samples()
     accelerator = Accelerator(manifest, device.dma)
+    effort = _IN_SIMULATION if device.is_virtual else _ON_A_BOARD
     section = {
         "board": manifest.board,
+        "simulated_time": device.is_virtual,
         "clock_mhz": device.clock_mhz,
         "fclk0_mhz": device.fclk0_mhz,
         **_test(accelerator, samples),

@@ -48,21 +48,25 @@ class StreamFormat:
 
     def unpack(self, packed: np.ndarray) -> np.ndarray:
         """int64 (samples, values) from uint8 (samples, sample_bytes)."""
-        first_byte, spare_bits = self._windows
-        # Read eight bytes from each value's first, then shift its neighbours off both ends.
-        rows = _padded(packed, self.sample_bytes + 8)
-        shape, strides = (self.sample_bytes, len(rows)), (1, rows.shape[1])
-        words = np.ndarray(shape, "<i8", rows.data, strides=strides)[first_byte]
-        words <<= spare_bits
-        words >>= 64 - self.bits
-        return (words if self.signed else words & (2**self.bits - 1)).T
+        word, first_byte, bits_above = self._words
+        # Read a word from each value's first byte, then shift its neighbours off both ends.
+        starts = int(first_byte[-1]) + 1
+        width = max(self.sample_bytes, starts + word.itemsize - 1)
+        rows = np.ascontiguousarray(_padded(packed, width))
+        words = np.ndarray((starts, len(rows)), word, rows.data, strides=(1, width))[first_byte]
+        if self.bits < 8 * word.itemsize:
+            words <<= bits_above
+            words >>= 8 * word.itemsize - self.bits
+        return words.astype(np.int64).T
 
     @cached_property
-    def _windows(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each value's first byte, and the bits above the value in the eight bytes from there."""
+    def _words(self) -> tuple[np.dtype, np.ndarray, np.ndarray]:
+        """The narrowest word that spans any value, its first byte for each, and the bits above."""
         beat, lane = np.divmod(np.arange(self.values), self.lanes)
         first_byte, first_bit = np.divmod(beat * self.beat_bytes * 8 + lane * self.bits, 8)
-        return first_byte, (64 - self.bits - first_bit[:, None]).astype(np.int64)
+        size = next(size for size in (1, 2, 4, 8) if 8 * size >= first_bit.max() + self.bits)
+        word = np.dtype(f"<{'i' if self.signed else 'u'}{size}")
+        return word, first_byte, (8 * size - self.bits - first_bit[:, None]).astype(word)
 
 
 def _padded(rows: np.ndarray, width: int) -> np.ndarray:

@@ -13,12 +13,16 @@ def summary(section: dict[str, Any]) -> list[str]:
         exactness += f"; Acc {section['accuracy']:.2f}, Rob {section['robustness']:.4f}"
     elif "mae" in section:
         exactness += f"; mean absolute error {section['mae']:.4g}"
-    lines = [
-        exactness,
-        f"{section['accelerator_fps']:,.0f} samples/s in the accelerator at "
-        f"{section['clock_mhz']:.5g} MHz, {section['end_to_end_fps']:,.0f} end to end; "
-        f"latency {section['latency_us']:,.1f} us",
-    ]
+    speed = (
+        f"{section['accelerator_fps']:,.0f} samples/s at {section['clock_mhz']:.5g} MHz "
+        f"with a latency of {section['latency_us']:,.1f} us"
+    )
+    # On the virtual board, the end-to-end rate is only the host's and the simulator's.
+    if section["simulated_time"]:
+        speed += ", in simulated time"
+    else:
+        speed += f"; {section['end_to_end_fps']:,.0f} samples/s from raw rows to scores"
+    lines = [exactness, speed]
     if power := section["power_w"]:
         lines += [
             f"{rail}: {watts:.2f} W busy, {power['idle'][rail]:.2f} W idle"

@@ -10,9 +10,14 @@ from hwflow_board import errors
 from hwflow_board.summary import require_exact
 
 RUNTIME = ("python3", "-B", "-m", "hwflow_board", "--json")
-LOG = "deploy.log"
 
 _TIMEOUT_S = 4 * 3600  # the runtime has its own, far shorter, deadline on every transfer
+
+
+def deploy_log(run: Path) -> Path:
+    folder = run.absolute() / ".hwflow"
+    folder.mkdir(exist_ok=True)
+    return folder / "deploy.log"
 
 
 def ask_runtime(

@@ -54,7 +54,8 @@ def write_bundle(
 def add_resources(folder: Path, source: str, counts: Mapping[str, Any]) -> None:
     """Record a section of results.json: "estimate", "synthesis" or "implementation"."""
     manifest = Bundle.open(folder).manifest
-    used = {name: int(counts[name]) for name in asdict(Resources())}
+    core = counts.get("core", counts)  # Vivado's totals also hold the DMAs, which no budget limits
+    used = {name: int(core[name]) for name in asdict(Resources())}
     _seal(folder, replace(manifest, resources={**manifest.resources, source: used}))
 
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from hwflow.basics.digest import digest
 from hwflow.basics.process import run_tool
-from hwflow.deployment.answer import LOG, RUNTIME, ask_runtime
+from hwflow.deployment.answer import RUNTIME, ask_runtime, deploy_log
 from hwflow.deployment.bundle import NOTEBOOK
 from hwflow_board.bundle import BITSTREAM, CHECKSUMS, Bundle
 from hwflow_board.errors import InputError, ToolError
@@ -48,11 +48,7 @@ def ask_on_terminal(prompt: str) -> str:
 
 
 def measure_remote(
-    run: Path,
-    destination: str,
-    ask_password: Callable[[str], str] = ask_on_terminal,
-    *,
-    quick: bool = False,
+    run: Path, destination: str, ask_password: Callable[[str], str] = ask_on_terminal
 ) -> dict[str, Any]:
     """Copy an output folder's bundle to USER@HOST and measure it there.
 
@@ -70,15 +66,14 @@ def measure_remote(
             f"{bundle.folder} has no bitstream yet.",
             "Run hwflow bitstream on a machine with Vivado, or use hwflow deploy --virtual.",
         )
-    log, folder = run.absolute() / LOG, f"hwflow/{digest(bundle.checksums)[:12]}"
+    log, folder = deploy_log(run), f"hwflow/{digest(bundle.checksums)[:12]}"
     with _connection(destination) as ssh:
         password = ""
         if _sudo_asks(ssh, destination, log):
             password = ask_password(f"Password for sudo on {destination}: ")
-        runtime = [*RUNTIME, "--quick"] if quick else RUNTIME
         answer = ask_runtime(
             f"The deployment to {destination}",
-            [*ssh, shlex.join(["sh", "-c", _INSTALL_AND_RUN, folder, *runtime])],
+            [*ssh, shlex.join(["sh", "-c", _INSTALL_AND_RUN, folder, *RUNTIME])],
             log,
             cwd=Path.cwd(),
             input=f"{password}\n".encode() + _archive(bundle),

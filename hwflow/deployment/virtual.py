@@ -12,7 +12,7 @@ from hwflow.basics.boards import BOARDS
 from hwflow.basics.store import Store
 from hwflow.basics.toolchain import Announce
 from hwflow.compiler.build import Build
-from hwflow.deployment.answer import LOG, RUNTIME, ask_runtime
+from hwflow.deployment.answer import RUNTIME, ask_runtime, deploy_log
 from hwflow.deployment.bundle import add_bitstream
 from hwflow.deployment.environment import virtual_environment
 from hwflow.simulation.simulator import Simulator
@@ -32,8 +32,8 @@ def measure_virtual(
         # The placeholders go into a copy: the user's bundle never holds one.
         copy = shutil.copytree(bundle.folder, Path(scratch, "bundle"))
         add_placeholders(copy, simulator)
-        command, log = [*RUNTIME, "--quick"], run.absolute() / LOG
-        return ask_runtime("The virtual board", command, log, cwd=copy, env=environment)
+        log = deploy_log(run)
+        return ask_runtime("The virtual board", RUNTIME, log, cwd=copy, env=environment)
 
 
 def add_placeholders(folder: Path, simulator: Simulator) -> None:

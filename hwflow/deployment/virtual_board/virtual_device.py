@@ -86,6 +86,10 @@ class VirtualDevice(pynq.Device):
         """Advances only while the core works."""
         return self._seconds
 
+    def get_rails(self) -> dict[str, Any]:
+        """Like the Pynq-Z2, it has no power sensors."""
+        return {}
+
     def get_bitfile_metadata(self, bitfile_name: str) -> RuntimeMetadataParser:
         return RuntimeMetadataParser(Metadata(input=Path(bitfile_name).with_suffix(".hwh")))
 
