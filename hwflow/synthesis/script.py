@@ -23,6 +23,18 @@ _RAM_LIBRARIES = {
     "xcup": "-lib +/xilinx/lutrams_xcu.txt -D HAS_ADDRCE",
 }
 _BLOCK_RAM_LIBRARY = "-lib +/xilinx/brams_xc4v.txt -D HAS_SIZE_36 -D HAS_MIXWIDTH_SDP"
+# synth_xilinx's last step, with plain ABC for ABC9. That one prefers three small LUTs to two large
+# ones, which pays only where they are packed in pairs afterwards, and Yosys packs none.
+_MAP_LUTS = (
+    "opt_expr -mux_undef -noclkinv",
+    "opt_merge",
+    "abc -lut 6",
+    "clean",
+    "xilinx_srl -fixed -minlen 3",
+    "techmap -map +/xilinx/lut_map.v -map +/xilinx/cells_map.v -D LUT_WIDTH=6",
+    "xilinx_dffopt",
+    "opt_lut_ins -tech xilinx",
+)
 
 
 def is_lut_layer(build: Build, unit: Unit) -> bool:
@@ -73,14 +85,15 @@ def synthesis_script(build: Build, units: Sequence[Unit], family: str, name: str
         *([_read_finn(build, shells)] if shells else []),
         *(f"read_verilog {source}" for source in own),
         f"read_verilog -lib -overwrite {_PRIMITIVES}",
-        "read_verilog -lib -overwrite -specify +/xilinx/cells_sim.v",
+        "read_verilog -lib -nowb -overwrite +/xilinx/cells_sim.v",
         # Vivado ends a LUT at a net marked `keep`. ABC does so only if a cell is in the way.
         "insbuf -buf kept_net A Y a:keep",
         "setattr -mod -unset top",
         "hierarchy -check",
         f"{synth} -run prepare:map_memory",
         *_map_memories(family),
-        f"{synth} -run map_memory:check",
+        f"{synth} -run map_memory:map_luts",
+        *_MAP_LUTS,
         "chtype -map kept_net $_BUF_",
         "opt_clean",
         f"tee -q -o {name}.json stat -json",
