@@ -28,14 +28,16 @@ class TableFit:
     missing: tuple[str, ...]
     kept: frozenset[str]  # used even if they look like identifiers
     normalise: bool
+    lacked_labels: bool  # rows were left out for that, and may be the very ones to predict
 
     def __call__(self, rows: np.ndarray) -> tuple[FeatureEncoder, list[str]]:
         """The encoder for these training rows, and what the user should know of it."""
         rows = np.sort(rows)
         numeric = {name: cells for name, cells in self.columns.items() if cells.dtype.kind == "f"}
-        gappy = [name for name, cells in numeric.items() if np.isnan(cells).any()]
+        # Where the data has no gaps at all, a gap in a new row is more likely a fault.
+        fills = self.lacked_labels or any(np.isnan(cells).any() for cells in numeric.values())
         fitted = {
-            name: self._number(name, cells[rows], fills=bool(gappy))
+            name: self._number(name, cells[rows], fills)
             if name in numeric
             else self._category(name, cells[rows])
             for name, cells in self.columns.items()

@@ -132,13 +132,8 @@ class _Body:
             return True
         if words := self._words(row):
             return True if words > len(self._numbers(row)) else None
-        if not self.numeric:
-            others = [cells for cells in self.seen if cells is not row.cells]
-            recurring = sum(
-                cell in column
-                for cell, column in zip(row.cells, zip(*others, strict=True), strict=False)
-            )
-            return False if 2 * recurring > self.width else None if recurring else True
+        if not self._numbers(row):
+            return self._is_unique(row)
         # Names can be numbers: positions, years or wavelengths. They rise, which rows seldom do.
         if self._rises(row) and not any(self._rises(other) for other in self.rows if other != row):
             numbers = self._numbers(row)
@@ -146,6 +141,18 @@ class _Body:
                 return True
             return None if len(numbers) > 5 and len(self.seen) > 10 else False
         return False
+
+    def _is_unique(self, row: Row) -> bool | None:
+        """Names do not come again in their columns, but most categories do."""
+        others = [cells for cells in self.seen if cells is not row.cells]
+        recurs = [
+            any(cells[place] == cell for cells in others)
+            for place, cell in enumerate(row.cells[: self.width])
+            if cell not in self.missing
+        ]
+        if not recurs or 2 * sum(recurs) > len(recurs):
+            return False
+        return None if any(recurs) else True
 
     def _full(self, row: Row) -> bool:
         return abs(len(row.cells) - self.width) <= 1 and 2 * row.filled > self.used

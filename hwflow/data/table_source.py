@@ -50,8 +50,8 @@ def table_source(tables: list[Table], spec: DataSpec, normalise: bool) -> Source
     if len(indexes) == len(names):
         indexes = []
     names = [name for name in names if name not in indexes]
-    tables = [train, *(_aligned(table, train, [*names, *labels]) for table in test)]
-    tables = [labelled_rows(table, labels, spec.task) for table in tables]
+    whole = [train, *(_aligned(table, train, [*names, *labels]) for table in test)]
+    tables = [labelled_rows(table, labels, spec.task) for table in whole]
     notes = [note for table in tables for note in table.notes]
     if ignored:
         notes.append(f"Ignored: {listing(ignored)}.")
@@ -69,7 +69,9 @@ def table_source(tables: list[Table], spec: DataSpec, normalise: bool) -> Source
     if spelt := [name for name in numbers if train.frame[name].dtype.kind == "O"]:
         notes.append(f"Text read as numbers, with 5% as 0.05 and true as 1, in: {listing(spelt)}.")
     layout, insisted = tuple(train.names), frozenset([*kept, *categorical])
-    fit = TableFit(columns, layout, tuple(labels), spec.missing, insisted, normalise)
+    fit = TableFit(
+        columns, layout, tuple(labels), spec.missing, insisted, normalise, tables != whole
+    )
     return Source(columns, truth, len(tables[-1].frame) if test else 0, fit, notes=tuple(notes))
 
 

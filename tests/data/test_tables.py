@@ -47,8 +47,9 @@ def test_rare_classes_are_trained_and_reported(tmp_path):
 
 def test_rows_without_a_label_are_counted_out(tmp_path):
     table = frame().astype({"kind": object})
-    table.loc[[4, 9], "kind"] = None
+    table.loc[[4, 9], ["kind", "length"]] = None
     dataset = load(tmp_path, table)
+    assert len(dataset.encoder.encode(table)) == 60
     assert sum(map(len, splits(dataset))) == 58
     assert "2 of 60 rows, the first in table.csv, line 6" in notes(dataset)
 

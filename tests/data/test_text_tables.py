@@ -98,9 +98,10 @@ def test_other_containers_give_the_same(tmp_path, clean):
 
 
 @pytest.mark.parametrize("header", [True, False])
-def test_a_table_of_text_alone_keeps_every_row(tmp_path, header):
+@pytest.mark.parametrize("index", [True, False])
+def test_a_table_of_text_alone_keeps_every_row(tmp_path, header, index):
     words = TABLE[["site", "kind"]].assign(size=np.resize(["S", "M"], 60))
-    dataset = load(tmp_path, saved(words, header=header), label=1)
+    dataset = load(tmp_path, saved(words, header=header, index=index), label=-2)
     assert (sum(map(len, splits(dataset))), dataset.classes) == (60, ("a", "b", "c"))
 
 
