@@ -115,7 +115,8 @@ class StoredLayer:
     @cached_property
     def detours(self) -> np.ndarray:
         """(index, level): the level that comes out if only that comparison goes the wrong way."""
-        index, level = np.indices(np.add(self.threshold_words.shape[1], (0, 1)))
+        count = self.threshold_words.shape[1]
+        index, level = np.indices((count, count + 1))
         below = level <= index
         if self.is_lut:
             return np.where(below, level + 1, level - 1)

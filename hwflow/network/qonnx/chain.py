@@ -28,6 +28,7 @@ class Step:
     operation: Operation
     source: str  # the tensor that it reads
     levels: int | None = None  # a quantiser's count of evenly spaced outputs
+    uniform: bool = False  # whether all its constants are scalars
 
     @property
     def node(self) -> onnx.NodeProto:
@@ -181,7 +182,8 @@ class Chain:
             raise refusal(node, "divides by zero", "Give it a scale that is not zero.")
         flat = [x if x is places else self._flatten(node, x) for x in operands]
         steps = self.matrices[-1].steps if self.matrices else self.input_steps
-        steps.append(Step(Operation(node, self.opset, flat), self.end, _levels(node, operands)))
+        operation, uniform = Operation(node, self.opset, flat), sum(x.ndim > 0 for x in flat) == 1
+        steps.append(Step(operation, self.end, _levels(node, operands), uniform))
         self._advance(node.output[0], places)
 
     def _flatten(self, node: onnx.NodeProto, constant: np.ndarray) -> np.ndarray:

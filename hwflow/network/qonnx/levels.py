@@ -86,7 +86,9 @@ def find_edges(steps: Sequence[Step], width: int, input_scale: float) -> tuple[n
     far = np.full(width, FAR.view(np.int32), np.int64)
     first, last = values_at(np.stack([-far, far]))
     levels = find_levels(steps, width).mirrored(last < first)
-    ranks = first_reaching(lambda x: levels.codes(values_at(x)), -far, far, levels.count - 1)
+    own = slice(1 if all(step.uniform for step in steps) else width)
+    searched, far = Levels(levels.base[own], levels.step[own], levels.count), far[own]
+    ranks = first_reaching(lambda x: searched.codes(values_at(x)), -far, far, levels.count - 1)
     edges = _ranked_float(ranks)
     return edges[:1] if np.all(edges == edges[0]) else edges, levels
 

@@ -5,12 +5,12 @@ import math
 from pathlib import Path
 
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
 from hwflow_board.errors import InputError
 
 MAX_FILE_BYTES = 256 * 2**20
-MAX_PARAMETERS = 50_000_000
+MAX_PARAMETERS = 25_000_000  # more than any supported board holds at one bit each
 MAX_NODES = 2_000
 MAX_WIDTH = 65_536
 
