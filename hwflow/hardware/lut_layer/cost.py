@@ -1,24 +1,75 @@
-"""The LUT layer's resources and cycles. The folding's numbers may be arrays, to price many."""
+"""The LUT layer's resources, from its structure. Counts may be arrays, to price many foldings."""
 
 import numpy as np
 
 from hwflow.basics.shape import LayerShape
+from hwflow.hardware.cost.memories import (
+    Sizes,
+    address_bits,
+    ceil_div,
+    ram_luts,
+    rom_bram18,
+    rom_columns,
+)
 from hwflow.hardware.lut_layer.pipeline import MAX_LUT_ROM_WORDS, latency_cycles
+
+__all__ = ["latency_cycles", "resources", "supports"]
+
+_VARYING_SHARE = 0.8  # of the limits' bits: the highest are much the same for all neurons
+_TYPICAL_ROUND_TRIP_CYCLES = 9
 
 
 def supports(shape: LayerShape) -> bool:
     return shape.weight_bits <= 2 and (shape.activation_bits or 0) <= 2
 
 
-def pipeline_cycles(shape, simd, input_beats, block=False):
-    return 5 + block + (np.asarray(input_beats) > 1) + (np.asarray(simd) * shape.input_bits > 24)
+def resources(
+    shape: LayerShape,
+    pe: Sizes,
+    simd: Sizes,
+    input_beats: Sizes,
+    passes: Sizes,
+    block: bool = False,
+) -> tuple[Sizes, Sizes, Sizes]:
+    """LUTs, flip-flops and BRAM18 blocks. `block` asks for the weights in block RAM."""
+    top = (1 << shape.input_bits) - 1
+    sum_bits = address_bits(simd * input_beats * top + 2)
+    total_bits = address_bits(simd * top + 1)
+    beat_bits = simd * shape.input_bits
+
+    words, word_bits = input_beats * passes, pe * simd * shape.weight_bits
+    in_blocks = block | (words > MAX_LUT_ROM_WORDS)
+    weight_columns = rom_columns(words, word_bits)
+    fetch_lut = np.where(in_blocks, 0, weight_columns * _rom_luts(words))
+    fetch_ff = beat_bits + np.where(in_blocks, word_bits + beat_bits, weight_columns)
+
+    # A counter's LUT removes one bit. A ternary product needs a LUT more; three XNORs share two.
+    tree_lut = shape.input_bits * (2 * simd - 1 if shape.weight_bits == 2 else 4 * simd / 3 - 0.4)
+    tree_ff = 2.5 * total_bits + 0.3 * beat_bits * (beat_bits > 24)
+
+    shifts = passes > 3  # a shorter ring is flip-flops
+    ring_lut = (input_beats > 1) * (total_bits + sum_bits * (1 + shifts * ceil_div(passes - 1, 32)))
+    ring_ff = (input_beats > 1) * sum_bits * np.where(shifts, 1, passes)
+
+    limits = (1 << (shape.activation_bits or 1)) - 1
+    limit_columns = rom_columns(passes, pe * limits * sum_bits * _VARYING_SHARE)
+    varying = _VARYING_SHARE * (1 - 2.0 ** (1 - np.minimum(passes, 30)))
+    compare_lut = sum_bits * (0.4 + limits * varying) + (shape.activation_bits or 0)
+
+    result_bits = pe * (limits if shape.activation_bits else sum_bits + 1)
+    slot_bits = address_bits(passes + ceil_div(_TYPICAL_ROUND_TRIP_CYCLES, input_beats) + 1)
+    slots = 1 << slot_bits
+    buffer_lut = ram_luts("xc7", slots, result_bits) + result_bits * (slots // 128) * 2 / 3
+
+    counter_bits = address_bits(passes) + address_bits(input_beats)
+    lut = pe * (tree_lut + ring_lut + compare_lut) + limit_columns * _rom_luts(passes)
+    lut += fetch_lut + buffer_lut + 16 + counter_bits + 2 * slot_bits
+    ff = pe * (tree_ff + ring_ff) + limit_columns + result_bits
+    ff += fetch_ff + 14 + 2 * counter_bits + 4 * slot_bits
+    return lut, ff, np.where(in_blocks, rom_bram18(words, word_bits), 0)
 
 
-def resources(shape, pe, simd, input_beats, passes, block=False):
-    words = input_beats * passes
-    block = block | (words > MAX_LUT_ROM_WORDS)
-    width = pe * simd * shape.weight_bits
-    tree = simd * shape.input_bits * (2.0 if shape.weight_bits == 2 else 1.3)
-    rom = np.where(block, 0, width * np.ceil(words / 64))
-    bram = np.where(block, np.ceil(width / 36) * np.ceil(words / 512), 0)
-    return 50 + rom + pe * (tree + 30 + 12 * np.ceil((passes - 1) / 32)), width + pe * 60, bram
+def _rom_luts(words: Sizes) -> Sizes:
+    """For each column: 64 words in a LUT and, past two of those, the LUTs that choose one."""
+    luts = ceil_div(words, 64)
+    return luts * np.where(luts > 2, 1.12, 1)
