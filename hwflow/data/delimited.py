@@ -3,6 +3,7 @@
 import codecs
 import csv
 import lzma
+import tarfile
 import warnings
 import zipfile
 import zlib
@@ -29,7 +30,8 @@ from hwflow_board.features import listing
 _SAMPLE_LINES = 1_000
 _SAMPLE_CHARACTERS = 2**21
 _BLOCK_CHARACTERS = 2**20
-_DAMAGE = (OSError, EOFError, ValueError, csv.Error, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_BAD_ARCHIVE = (zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+_DAMAGE = (OSError, EOFError, ValueError, csv.Error, *_BAD_ARCHIVE)
 
 
 def read_delimited(
@@ -37,9 +39,10 @@ def read_delimited(
 ) -> Table:
     """`known` are names to expect in the header. The `verbatim` columns are kept as text."""
     text = _TextFile(path, spec.encoding)
-    with text.open() as file:
+    skipped = spec.skip_lines or 0
+    with text.open(skipped) as file:
         sample = file.readlines(_SAMPLE_CHARACTERS)[:_SAMPLE_LINES]
-        layout = find_layout(path.name, sample, spec, known)
+        layout = find_layout(path.name, [""] * skipped + sample, spec, known)
     text.check_length(layout)
     wanted = {tidy(c).casefold() if isinstance(c, str) else c for c in verbatim}
     as_text = [
@@ -73,7 +76,7 @@ class _TextFile:
     @contextmanager
     def open(self, skip_lines: int = 0) -> Iterator[TextIO]:
         try:
-            utf8 = codecs.lookup(self.encoding).name == "utf-8"
+            utf8 = "\ufeff".encode(self.encoding, "ignore") == codecs.BOM_UTF8
         except LookupError as error:
             raise InputError(
                 f"data.encoding is {self.encoding!r}, which is not an encoding.",

@@ -56,8 +56,7 @@ def split_lines(lines: Iterable[str], separator: str) -> Iterator[Row]:
 
 
 def find_layout(source: str, lines: list[str], spec: DataSpec, known: Collection[str]) -> Layout:
-    """`known` holds names that the header is expected to have."""
-    lines = [""] * len(lines[: spec.skip_lines or 0]) + lines[spec.skip_lines or 0 :]
+    """`lines` are blank where `spec` skips them. `known` are names to expect in the header."""
     separator = spec.separator or max(SEPARATORS, key=lambda mark: _fitness(lines, mark))
     rows = [row for row in split_lines(lines, separator) if row.filled]
     if not rows:

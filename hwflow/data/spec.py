@@ -52,9 +52,9 @@ class DataSpec(Spec):
     """The share of the training rows held out for validation."""
     header: StrictBool | None = None
     """Whether a text table names its columns. Found from the file if unset."""
-    skip_lines: Annotated[StrictInt, Field(ge=0)] | None = None
+    skip_lines: Annotated[StrictInt, Field(ge=0, le=100_000)] | None = None
     """The lines above a text table, such as a title. Found from the file if unset."""
-    separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    separator: Annotated[str, Field(pattern=r"^[\t !#-~]$")] | None = None
     """The character between a text table's columns. Found from the file if unset."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark; the other mark may then group thousands. Found from the file if unset."""

@@ -14,7 +14,7 @@ from hwflow_board.errors import InputError
 
 _PARQUET = {".parquet", ".parq", ".pq"}
 _UNREAD = {".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".h5", ".hdf5", ".mat", ".npy"}
-_UNREAD |= {".npz", ".pkl", ".pickle", ".pt", ".feather", ".root"}
+_UNREAD |= {".npz", ".pkl", ".pickle", ".pt", ".feather", ".root", ".tgz", ".zst"}
 
 
 def read_table(
