@@ -110,7 +110,12 @@ def _front(pareto: dict[str, Any]) -> Figure:
             "selected": ([rows[pareto["point"]]], {"c": "tab:red", "marker": "*", "s": 130}),
         }
         for name, marker in _BASELINES.items():
-            style = {"marker": marker, "s": 110, "facecolors": "none", "edgecolors": "black"}
+            style: dict[str, Any] = {
+                "marker": marker,
+                "s": 110,
+                "facecolors": "none",
+                "edgecolors": "black",
+            }
             marks[name] = ([row for row in rows if name in row["baselines"]], style)
         for label, (members, style) in marks.items():
             if members:

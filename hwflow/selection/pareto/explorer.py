@@ -119,7 +119,7 @@ class Explorer:
         accurate = sorted(points, key=lambda at: self.goal.error(at.screening))
         accurate = accurate[: (len(points) + 1) // 2]
         others = [
-            sorted(accurate, key=lambda at, name=name: loss(at.screening, name))
+            _best_first(accurate, name)
             for name in self.goal.objectives
             if name != self.goal.metric and points and name in points[0].screening
         ] or [by_goal]
@@ -143,6 +143,10 @@ class Explorer:
         return error(point.screening) * float(
             np.interp(error(point.screening), short, full / short)
         )
+
+
+def _best_first(points: list[Point], objective: str) -> list[Point]:
+    return sorted(points, key=lambda point: loss(point.screening, objective))
 
 
 def _interleave(main: Iterator[Point], side: Iterator[Point]) -> Iterator[Point]:

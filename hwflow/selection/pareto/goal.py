@@ -28,6 +28,7 @@ class Goal:
 
     @classmethod
     def of(cls, spec: SearchSpec, data: TrainingData) -> Self:
+        metrics: tuple[str, ...]
         if data.is_regression:
             metrics, floor, other = ("mae", *_COSTS), "max_mae", "min_accuracy"
             max_error = spec.max_mae
