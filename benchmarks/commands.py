@@ -1,7 +1,7 @@
 """Times each command and its Python function: python -m benchmarks.commands
 
-The inputs are a small table, and one with ten times its rows, features and neurons. The commands run
-in order on one cache, so each is timed for the work that it adds.
+The inputs are a small table, and one with ten times its rows, features and neurons. The commands
+run in order on one cache, so each is timed for the work that it adds.
 """
 
 import argparse
