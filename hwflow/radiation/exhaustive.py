@@ -50,6 +50,13 @@ class Campaign:
             / self.samples
         )
 
+    def metric_change_by_address(self) -> np.ndarray:
+        """For every stored bit, in the order in which `upset_network` numbers them."""
+        parts = []
+        for weights, thresholds in zip(self.weights, self.thresholds, strict=True):
+            parts += [weights.metric_change.swapaxes(0, 1), thresholds.metric_change]
+        return np.concatenate(parts, axis=None)
+
 
 def total_flip_rate(network: IntegerNetwork, design: Design, features: np.ndarray) -> float:
     """A classifier's damage in one number. It needs no labels."""

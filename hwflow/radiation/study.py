@@ -60,6 +60,7 @@ def run_study(
         design,
         features[chosen],
         truth[chosen],
+        campaign,
         trials=spec.trials,
         seed=seed,
         progress=progress,

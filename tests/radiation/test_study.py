@@ -9,10 +9,11 @@ from hwflow.radiation.accumulated import accumulate_upsets
 from hwflow.radiation.exhaustive import run_campaign
 from hwflow.radiation.scrubbing import plan_scrubbing, tolerated_upsets
 from hwflow.radiation.spec import FaultSpec
+from hwflow.radiation.stored import pad_codes, respond, store_network, upset_network
 from hwflow.radiation.study import run_study
 from hwflow.reporting.page import render_section
 from hwflow_board.errors import InputError
-from hwflow_board.metrics import evaluate, predictions
+from hwflow_board.metrics import accuracy, predictions, robustness
 from tests.designs import fold
 from tests.networks import random_codes, random_network
 from tests.radiation.brute_force import Memories
@@ -80,14 +81,28 @@ def test_senseless_settings_are_refused(settings):
         FaultSpec(**settings)
 
 
-def test_one_random_upset_costs_the_mean_of_all_single_upsets():
+def test_a_few_trials_give_the_exact_mean_of_one_upset_and_intervals_that_cover():
     campaign = run_campaign(NETWORK, DESIGN, CODES, LABELS)
-    changes = [memory.metric_change.ravel() for memory in campaign.weights + campaign.thresholds]
-    none, one = accumulate_upsets(NETWORK, DESIGN, CODES, LABELS, trials=400, counts=[0, 1])
-    unharmed = evaluate(NETWORK.scores(CODES), LABELS)
-    assert none["robustness"]["mean"] == pytest.approx(unharmed["robustness"])
-    assert one["accuracy"]["low"] < 100 + np.concatenate(changes).mean() < one["accuracy"]["high"]
-    assert one["accuracy"]["high"] < 100
+    layers = store_network(NETWORK, DESIGN)
+    bits, codes = sum(layer.bits for layer in layers), pad_codes(layers, CODES)
+
+    def mean_accuracy(histories):
+        outputs = (respond(upset_network(layers, np.array(x)), codes) for x in histories)
+        return np.mean([accuracy(scores, LABELS) for scores in outputs])
+
+    rng = np.random.default_rng(99)
+    after_one = mean_accuracy([address] for address in range(bits))
+    after_eight = mean_accuracy(rng.choice(bits, 8, replace=False) for _ in range(1000))
+    covered = 0
+    for seed in range(10):
+        none, one, eight = accumulate_upsets(
+            NETWORK, DESIGN, CODES, LABELS, campaign, trials=20, seed=seed, counts=[0, 1, 8]
+        )
+        assert one["accuracy"]["mean"] == pytest.approx(after_one, abs=1e-6)
+        assert eight["accuracy"]["high"] < after_one
+        covered += eight["accuracy"]["low"] < after_eight < eight["accuracy"]["high"]
+    assert covered >= 8
+    assert none["robustness"]["mean"] == pytest.approx(robustness(NETWORK.scores(CODES), LABELS))
 
 
 def test_scrubbing_on_a_straight_line_is_worked_out_on_paper():
