@@ -8,8 +8,8 @@ CONFIG = {
         "method": "pareto",
         "seeds": 2,
         "candidates": 4,
-        "finalists": 2,
-        "objectives": ["neurons"],
+        "finalists": 4,
+        "objectives": ["neurons", "robustness", "lut"],
         "weight_bits": [3, 5],
     },
 }
