@@ -4,7 +4,7 @@ import numpy as np
 
 from hwflow.hardware.cost.memories import Sizes, address_bits, ceil_div
 from hwflow.hardware.design import Design, LayerFolding
-from hwflow.hardware.lut_layer import cost as lut_layer
+from hwflow.hardware.lut_layer import pipeline as lut_pipeline
 
 _FIFO_CYCLES = 2
 
@@ -74,7 +74,7 @@ def latency_cycles(design: Design) -> int:
 def _through_luts(layer: LayerFolding, arrivals: np.ndarray) -> np.ndarray:
     """It makes every pass over one input beat before it takes the next."""
     last_read = _pace(arrivals, layer.passes)[-1]
-    return last_read + lut_layer.latency_cycles(layer) + np.arange(layer.passes)
+    return last_read + lut_pipeline.latency_cycles(layer) + np.arange(layer.passes)
 
 
 def _through_dsps(layer: LayerFolding, arrivals: np.ndarray) -> np.ndarray:
