@@ -8,11 +8,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from hwflow.data.dataset import TrainingData
 from hwflow.training.quantisers import Grid, input_codes
-from hwflow.training.recipe import Recipe
+from hwflow.training.recipe import TRAINING_ROWS_SCORED, Recipe
 
 _CHUNK_VALUES = 2**20  # a chunk of inputs stays in the cache while each network learns from it
 _POOL_VALUES = 2**20
-_TRAINING_ROWS_SCORED = 5_000
 
 
 class Batches(NamedTuple):
@@ -41,21 +40,23 @@ class Batches(NamedTuple):
 
 
 class Examples:
-    """A data set at one input precision."""
+    """A data set as the first layer sees it: codes on one grid, and 0 for a muted feature."""
 
-    def __init__(self, data: TrainingData, grid: Grid) -> None:
-        self.data, self.grid = data, grid
+    def __init__(self, data: TrainingData, grid: Grid, muted: tuple[int, ...] = ()) -> None:
+        self.data, self.grid, self.muted = data, grid, muted
+        self._top_codes = np.full(data.features, 2**grid.bits - 1, np.uint8)
+        self._top_codes[list(muted)] = 0
         self.codes = self._encode(data.train.x)
         self.validation = (self._encode(data.validation.x), data.validation.y)
         rng = np.random.default_rng(0)
-        rows = np.sort(rng.permutation(len(data.train))[:_TRAINING_ROWS_SCORED])
+        rows = np.sort(rng.permutation(len(data.train))[:TRAINING_ROWS_SCORED])
         inverted = rng.random((len(rows), data.features), np.float32) < data.noise
         self.training = (self.invert(self.codes[rows], inverted), data.train.y[rows])
         self.centre, self.spread = target_units(data)
 
     def invert(self, codes: np.ndarray, where: np.ndarray) -> np.ndarray:
         """The grid is symmetric, so inverting a pixel inverts the bits of its code."""
-        return codes ^ (where.view(np.uint8) * np.uint8(2**self.grid.bits - 1))
+        return (codes ^ np.negative(where.view(np.uint8))) & self._top_codes
 
     def levels(self, codes: np.ndarray) -> np.ndarray:
         return codes.view(np.int8) * np.int8(2) - np.int8(1) if self.grid.bipolar else codes
@@ -69,7 +70,7 @@ class Examples:
     def _encode(self, features: np.ndarray) -> np.ndarray:
         codes = np.empty(features.shape, np.uint8)
         for rows in row_chunks(features):
-            codes[rows] = input_codes(features[rows], self.data.peak, self.grid)
+            codes[rows] = input_codes(features[rows], self.data.peak, self.grid) & self._top_codes
         return codes
 
 
@@ -109,7 +110,12 @@ class BatchStream:
 
     def epoch(self) -> Iterator[Batches]:
         recipe, data = self._recipe, self._examples.data
-        order = self._rng.permutation(len(data.train))[: self.steps_per_epoch * recipe.batch_size]
+        shown = self.steps_per_epoch * recipe.batch_size
+        if recipe.balance:
+            rarity = 1 / np.bincount(data.train.y)[data.train.y]
+            order = self._rng.choice(len(data.train), shown, p=rarity / rarity.sum())
+        else:
+            order = self._rng.permutation(len(data.train))[:shown]
         steps_at_once = max(1, _CHUNK_VALUES // (recipe.batch_size * data.features))
         size = steps_at_once * recipe.batch_size
         for start in range(0, len(order), size):

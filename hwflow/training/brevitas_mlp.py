@@ -42,10 +42,13 @@ class BrevitasMlp(nn.Module):
             _activation(QuantReLU, quantisers.activations) for _ in state.weights[1:]
         )
         self.neurons = sum(state.widths[1:])
+        self.live = nn.Buffer(torch.ones(data.features)) if state.muted else None
+        if self.live is not None:
+            self.live[list(state.muted)] = 0
         self.centre, self.spread = target_units(data)
 
     def forward(self, features: Tensor) -> Tensor:
-        shares = features / self.peak
+        shares = (features if self.live is None else features * self.live) / self.peak
         values = self.input_quantiser(shares - 0.5 if self.quantisers.inputs.bipolar else shares)
         for linear, norm, activation in zip(
             self.linears, self.norms, self.activations, strict=False

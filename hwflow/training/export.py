@@ -1,10 +1,12 @@
-"""Writes a Brevitas module as QONNX."""
+"""Writes a Brevitas module as QONNX, and runs it so that the export can be checked."""
 
 from copy import deepcopy
 from pathlib import Path
 
+import numpy as np
 import torch
 
+from hwflow.training.batches import row_chunks
 from hwflow.training.brevitas_api import export_qonnx
 from hwflow_board.errors import InputError
 
@@ -16,7 +18,7 @@ def export_module(module: torch.nn.Module, features: int, path: Path) -> None:
             f"The model is a {type(module).__name__}, not a PyTorch module.",
             "Pass a Brevitas module, or name a QONNX file in model.qonnx.",
         )
-    twin, row = deepcopy(module).cpu().eval(), torch.zeros(1, features)
+    twin, row = _for_inference(module), torch.zeros(1, features)
     try:
         # The default exporter needs up to 12 s where this one needs 0.3 s.
         export_qonnx(twin, row, str(path), dynamo=False, opset_version=13)
@@ -26,3 +28,18 @@ def export_module(module: torch.nn.Module, features: int, path: Path) -> None:
             f"{str(error).splitlines()[0]}",
             f"Make it accept a float32 tensor of shape (samples, {features}).",
         ) from error
+
+
+def module_scores(module: torch.nn.Module, features: np.ndarray) -> np.ndarray:
+    """What the module itself computes, with a row for each sample."""
+    twin, chunks = _for_inference(module), []
+    with torch.no_grad():
+        for rows in row_chunks(features):
+            outputs = twin(torch.from_numpy(features[rows].astype(np.float32, order="C")))
+            values = getattr(outputs, "value", outputs)  # Brevitas may return a QuantTensor
+            chunks.append(values.reshape(len(features[rows]), -1).numpy())
+    return np.concatenate(chunks)
+
+
+def _for_inference(module: torch.nn.Module) -> torch.nn.Module:
+    return deepcopy(module).cpu().eval()

@@ -33,14 +33,18 @@ def integer_network(data: TrainingData, candidate: Candidate, state: State) -> I
         layers.append(Layer(weights * sign, candidate.weight_bits, thresholds))
     centre, spread = target_units(data)
     decoder = ScoreDecoder(shift, scale * spread, offset * spread + centre)
-    return IntegerNetwork(_input_quantiser(quantisers.inputs, data.peak), tuple(layers), decoder)
+    return IntegerNetwork(_input_quantiser(quantisers.inputs, data, state), tuple(layers), decoder)
 
 
 def _edges(grid: Grid) -> np.ndarray:
     return np.zeros(1) if grid.bipolar else (np.arange(grid.top) + 0.5) * grid.step
 
 
-def _input_quantiser(grid: Grid, peak: float) -> InputQuantiser:
-    edges = ((np.arange(grid.top) + 0.5) * peak / grid.top).astype(np.float32)
-    rounds_down = input_codes(edges, peak, grid) <= np.arange(grid.top)
-    return InputQuantiser(np.where(rounds_down, np.nextafter(edges, np.inf), edges)[None])
+def _input_quantiser(grid: Grid, data: TrainingData, state: State) -> InputQuantiser:
+    edges = ((np.arange(grid.top) + 0.5) * data.peak / grid.top).astype(np.float32)
+    rounds_down = input_codes(edges, data.peak, grid) <= np.arange(grid.top)
+    edges = np.where(rounds_down, np.nextafter(edges, np.inf), edges)[None]
+    if state.muted:
+        edges = edges.repeat(data.features, axis=0)
+        edges[list(state.muted)] = np.finfo(np.float32).max
+    return InputQuantiser(edges)

@@ -1,6 +1,7 @@
 """The one training loop. It drives a Brevitas model or a stack alike."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -65,7 +66,8 @@ def fit(
                     {"epoch": epoch, "loss": loss, "training": training, "validation": validation}
                 )
                 if epoch == recipe.epochs or (stop and stop(training, validation)):
-                    outcomes[member] = Outcome(candidates[member], curve, learner.state(member))
+                    state = replace(learner.state(member), muted=examples.muted)
+                    outcomes[member] = Outcome(candidates[member], curve, state)
                     epochs_done += recipe.epochs - epoch
             members = [member for member in members if member not in outcomes]
         advance(epochs_done, note)

@@ -6,12 +6,14 @@ from typing import Self
 
 import numpy as np
 
+from hwflow.data.dataset import TrainingData
 from hwflow.training.recipe import Recipe
 from hwflow.training.spec import Candidate
 
 # Where the ReLU clips, in standard deviations of a fresh neuron: finer grids can reach further.
 _RELU_LIMITS = {1: 1.0, 2: 2.0, 3: 2.5, 4: 3.0}
 _WIDEST_RELU_LIMIT = 4.0
+_MUTED_BELOW = 0.3  # a pixel's own variance, as a share of the noise's
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,15 @@ class Quantisers:
         """The standard deviation of the noise that hardening adds to each layer's sums."""
         limits = [self.feeding(layer).limit for layer in range(len(widths) - 1)]
         return recipe.upset_noise * np.sqrt(widths[:-1]) * limits
+
+
+def muted_features(data: TrainingData, candidate: Candidate, recipe: Recipe) -> tuple[int, ...]:
+    """Pixels that are mostly noise. A 1-bit weight cannot be 0, so the quantiser ignores them."""
+    if recipe.name == "paper" or candidate.weight_bits > 1 or not data.noise:
+        return ()
+    signal = (data.train.x[:5_000] / np.float32(data.peak)).var(axis=0)
+    floor = _MUTED_BELOW * min(data.noise * (1 - data.noise), signal.max())
+    return tuple(np.flatnonzero(signal < floor).tolist())
 
 
 def input_codes(features: np.ndarray, peak: float, grid: Grid) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 from hwflow.data.dataset import TrainingData
 
+TRAINING_ROWS_SCORED = 5_000  # training metrics come from a fixed sample of at most this many
 ADAM_BETAS = (0.9, 0.999)
 ADAM_EPSILON = 1e-8
 NORM_MOMENTUM = 0.1
@@ -29,6 +30,8 @@ class Recipe:
     weight_decay: float = 0.0
     dropout: float = 0.0
     shift: bool = False
+    balance: bool = False
+    brevitas_only: bool = False
     frozen_share: float = 0.0  # the last part of training, in which batch norm keeps its statistics
     upset_noise: float = 0.0  # hardening: the spread of noise on each sum, in weight steps
 

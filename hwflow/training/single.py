@@ -1,8 +1,8 @@
 """Trains the network that will be built, with Brevitas."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +12,26 @@ import torch
 from hwflow.basics.progress import Progress, silent
 from hwflow.data.dataset import TrainingData
 from hwflow.training.autograd import AutogradLearner
-from hwflow.training.batches import Examples, row_chunks
+from hwflow.training.batches import Batches, Examples
+from hwflow.training.blas import one_blas_thread
 from hwflow.training.brevitas_mlp import BrevitasMlp
-from hwflow.training.export import export_module
-from hwflow.training.loop import fit
-from hwflow.training.quantisers import Quantisers
+from hwflow.training.export import export_module, module_scores
+from hwflow.training.loop import Learner, fit
+from hwflow.training.quantisers import Quantisers, muted_features
 from hwflow.training.recipe import Recipe
 from hwflow.training.spec import Candidate
-from hwflow.training.state import Outcome, initial_state
+from hwflow.training.state import Outcome, State, initial_state
+
+_BREVITAS_SHARE = 0.1
+_FEWEST_BREVITAS_STEPS = 600
+_STEPS_WORTH_COMPILING = 1_000
 
 
 @dataclass(frozen=True, eq=False)
 class TrainedModel:
     module: BrevitasMlp
     outcome: Outcome
+    brevitas_steps: int  # the last ones; the stack's kernels took any before them
 
     @property
     def history(self) -> list[dict[str, Any]]:
@@ -33,12 +39,8 @@ class TrainedModel:
 
     def scores(self, features: np.ndarray) -> np.ndarray:
         """Brevitas' own scores. A regression's are in the units of its targets."""
-        with torch.no_grad(), _one_thread():
-            chunks = [
-                self.module(torch.from_numpy(features[rows].astype(np.float32, order="C")))
-                for rows in row_chunks(features)
-            ]
-        return torch.cat(chunks).numpy()
+        with _one_thread():
+            return module_scores(self.module, features)
 
     def export(self, path: Path) -> None:
         """Write QONNX whose input is a row of `Split.x`."""
@@ -48,7 +50,7 @@ class TrainedModel:
 def train_model(
     data: TrainingData, candidate: Candidate, recipe: Recipe, progress: Progress = silent
 ) -> TrainedModel:
-    quantisers, done = Quantisers.of(candidate), 0
+    done = 0
 
     def advance(epochs: int, note: str) -> None:
         nonlocal done
@@ -56,11 +58,52 @@ def train_model(
             done += epochs
             progress(done, recipe.epochs, note)
 
+    muted = muted_features(data, candidate, recipe)
+    examples = Examples(data, Quantisers.of(candidate).inputs, muted)
+    learner = _Relay(examples, candidate, recipe)
     with _one_thread():
-        module = BrevitasMlp(data, quantisers, initial_state(data, candidate, recipe), recipe)
-        learner, examples = AutogradLearner(module, recipe), Examples(data, quantisers.inputs)
         [outcome] = fit(learner, [candidate], examples, recipe, advance=advance)
-    return TrainedModel(module.eval(), outcome)
+    assert learner.module, "Brevitas always takes the last steps"
+    return TrainedModel(learner.module.eval(), outcome, learner.brevitas_steps)
+
+
+class _Relay:
+    """The stack's kernels take the first steps of a long run, and Brevitas takes the rest."""
+
+    def __init__(self, examples: Examples, candidate: Candidate, recipe: Recipe) -> None:
+        self._examples, self._candidate, self._recipe = examples, candidate, recipe
+        self.module: BrevitasMlp | None = None
+        self.brevitas_steps = 0
+        steps = recipe.epochs * (len(examples.codes) // recipe.batch_size)
+        self._handover = steps - max(steps * _BREVITAS_SHARE, _FEWEST_BREVITAS_STEPS)
+        state = initial_state(examples.data, candidate, recipe)
+        if recipe.brevitas_only or self._handover < _STEPS_WORTH_COMPILING:
+            self._learner = self._brevitas(state)
+        else:
+            from hwflow.training.fused import FusedLearner
+
+            self._learner = FusedLearner([candidate], [state], recipe)
+
+    def learn(self, batches: Batches, members: Sequence[int]) -> np.ndarray:
+        steps = len(batches.inputs)
+        if self.module is None and batches.steps_before + steps > self._handover:
+            self._learner = self._brevitas(self._learner.state(0))
+        self.brevitas_steps += 0 if self.module is None else steps
+        return self._learner.learn(batches, members)
+
+    def outputs(self, levels: np.ndarray, members: Sequence[int]) -> np.ndarray:
+        return self._learner.outputs(levels, members)
+
+    def state(self, member: int) -> State:
+        return self._learner.state(member)
+
+    def _brevitas(self, state: State) -> Learner:
+        state, quantisers = (
+            replace(state, muted=self._examples.muted),
+            Quantisers.of(self._candidate),
+        )
+        self.module = BrevitasMlp(self._examples.data, quantisers, state, self._recipe)
+        return AutogradLearner(self.module, self._recipe)
 
 
 @contextmanager
@@ -69,6 +112,7 @@ def _one_thread() -> Iterator[None]:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        yield
+        with one_blas_thread():
+            yield
     finally:
         torch.set_num_threads(threads)

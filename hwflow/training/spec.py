@@ -32,7 +32,7 @@ class ModelSpec(Spec):
     input_scale: Annotated[StrictFloat, Field(gt=0)] = 1.0
     """With qonnx: the model's input is the raw feature times this."""
     input_range: tuple[StrictFloat, StrictFloat] | None = None
-    """With qonnx, no input quantiser and no data: the lowest and highest input."""
+    """With qonnx: the lowest and highest input. It sizes a missing quantiser, and is trusted."""
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
@@ -61,6 +61,10 @@ class TrainSpec(Spec):
     """The peak rate of the latent weights, which lie in [-1, 1]. Unset: the recipe's."""
     augment: StrictBool | None = None
     """Shift images by up to a pixel. Unset: for noiseless images with a blank border."""
+    balance: StrictBool = False
+    """Show each class equally often, which raises Acc on rare classes at some cost to the rest."""
+    brevitas_only: StrictBool = False
+    """Take every step in Brevitas. Otherwise faster kernels take the first 90% of a long run."""
     harden: StrictBool = False
     """Train a classifier so that flipped bits change fewer predictions."""
 
@@ -109,12 +113,12 @@ def resolve(
 def _recipe(train: TrainSpec, data: TrainingData) -> Recipe:
     if len(data.train) < 2:
         raise InputError("Training needs at least 2 rows.", "Bring more data.")
-    if data.is_regression and (train.recipe == "paper" or train.harden):
-        key = "harden" if train.harden else "recipe"
-        raise InputError(
-            f"train.{key} asks for a way to train classifiers, but the task is regression.",
-            f"Remove train.{key}.",
-        )
+    for key in ("recipe", "balance", "harden"):
+        if data.is_regression and getattr(train, key) != getattr(TrainSpec(), key):
+            raise InputError(
+                f"train.{key} asks for a way to train classifiers, but the task is regression.",
+                f"Remove train.{key}.",
+            )
     if train.augment and not data.image_shape:
         raise InputError(
             "train.augment shifts images, but the data are not images.", "Remove train.augment."
@@ -128,4 +132,6 @@ def _recipe(train: TrainSpec, data: TrainingData) -> Recipe:
         batch_size=min(train.batch_size or recipe.batch_size, len(data.train)),
         weight_rate=train.learning_rate or recipe.weight_rate,
         shift=recipe.shift if train.augment is None else train.augment,
+        balance=train.balance,
+        brevitas_only=train.brevitas_only,
     )

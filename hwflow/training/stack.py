@@ -1,22 +1,25 @@
 """Trains many candidates at once. Those of one seed share their batches."""
 
+import shutil
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-
-from threadpoolctl import ThreadpoolController
+from collections.abc import Hashable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from dataclasses import replace
+from functools import cache
 
 from hwflow.basics.progress import Progress, silent
 from hwflow.data.dataset import TrainingData
 from hwflow.training.batches import Examples
+from hwflow.training.blas import blas_threads, one_blas_thread
 from hwflow.training.fused import FusedLearner
-from hwflow.training.loop import CURVE_POINTS, Stop, fit
-from hwflow.training.quantisers import Quantisers
+from hwflow.training.loop import CURVE_POINTS, Learner, Stop, fit
+from hwflow.training.quantisers import Quantisers, muted_features
 from hwflow.training.recipe import Recipe
 from hwflow.training.spec import Candidate
 from hwflow.training.state import Outcome, State, initial_state
 
+_GPU = "cuda"
 _GROUP_WEIGHTS = 4_000_000  # bounds the memory that one thread holds
 
 
@@ -35,12 +38,11 @@ def train_stack(
 
     Candidates are scored, and `stop` is asked, after up to `curve_points` evenly spaced epochs.
     """
-    import scipy.linalg  # noqa: F401  (loads Numba's BLAS, which the limit below must reach)
-
-    blas = ThreadpoolController().select(user_api="blas")
-    threads = threads or max((library["num_threads"] for library in blas.info()), default=1)
-    grids = [Quantisers.of(candidate).inputs for candidate in candidates]
-    examples = {grid: Examples(data, grid) for grid in set(grids)}
+    threads, on_gpu = threads or blas_threads(), _has_gpu()
+    views = [
+        (Quantisers.of(each).inputs, muted_features(data, each, recipe)) for each in candidates
+    ]
+    examples = {view: Examples(data, *view) for view in set(views)}
     lock, cancelled, done = threading.Lock(), threading.Event(), 0
 
     def advance(epochs: int, note: str) -> None:
@@ -58,11 +60,11 @@ def train_stack(
             (initial and initial[index]) or initial_state(data, candidates[index], recipe)
             for index in group
         ]
-        learner = FusedLearner(members, states, recipe)
+        learner = (_gpu_learner if on_gpu else FusedLearner)(members, states, recipe)
         found = fit(
             learner,
             members,
-            examples[grids[group[0]]],
+            examples[views[group[0]]],
             recipe,
             stop=stop,
             curve_points=curve_points,
@@ -71,24 +73,52 @@ def train_stack(
         return dict(zip(group, found, strict=True))
 
     outcomes: dict[int, Outcome] = {}
-    with blas.limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    # Batched products need one depth and one quantisation; a CPU needs only the same batches.
+    kinds = [
+        replace(each, hidden=(0,) * len(each.hidden)) if on_gpu else (each.seed, view)
+        for each, view in zip(candidates, views, strict=True)
+    ]
+    groups = _groups(
+        kinds, [each.shape(data).weights for each in candidates], 1 if on_gpu else threads
+    )
+    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         try:
-            for found in pool.map(train, _groups(data, candidates, threads)):
-                outcomes |= found
+            for job in as_completed([pool.submit(train, group) for group in groups]):
+                outcomes |= job.result()
         finally:
             cancelled.set()
+            pool.shutdown(cancel_futures=True)
     return [outcomes[index] for index in range(len(candidates))]
 
 
-def _groups(data: TrainingData, candidates: Sequence[Candidate], threads: int) -> list[list[int]]:
-    """Indices of candidates that see the same batches, split so that each thread has work."""
-    weights = [candidate.shape(data).weights for candidate in candidates]
-    share = min(sum(weights) / threads, _GROUP_WEIGHTS)
+def _groups(kinds: Sequence[Hashable], weights: Sequence[int], workers: int) -> list[list[int]]:
+    """The indices of each kind, split so that every worker has its share of the weights."""
+    share = min(sum(weights) / workers, _GROUP_WEIGHTS)
     alike = defaultdict(list)
-    for index, candidate in enumerate(candidates):
-        alike[candidate.seed, candidate.input_bits].append(index)
+    for index, kind in enumerate(kinds):
+        alike[kind].append(index)
     groups = []
     for indices in alike.values():
         parts = min(max(round(sum(weights[index] for index in indices) / share), 1), len(indices))
         groups += [indices[part::parts] for part in range(parts)]
     return groups
+
+
+@cache
+def _has_gpu() -> bool:
+    """Importing PyTorch takes seconds, so it is asked only where NVIDIA's driver is installed."""
+    if not shutil.which("nvidia-smi"):
+        return False
+    import torch
+
+    return bool(torch.cuda.is_available())
+
+
+def _gpu_learner(
+    candidates: Sequence[Candidate], states: Sequence[State], recipe: Recipe
+) -> Learner:
+    from hwflow.training.autograd import AutogradLearner
+    from hwflow.training.padded import PaddedStack
+
+    stack = PaddedStack(Quantisers.of(candidates[0]), states, recipe)
+    return AutogradLearner(stack.to(_GPU), recipe)

@@ -20,19 +20,21 @@ class State:
 
     weights: tuple[np.ndarray, ...]  # float32 (inputs, outputs): latent, in [-1, 1]
     norms: tuple[np.ndarray, ...]  # float32 (4, outputs): GAIN, BIAS, MEAN and VARIANCE
+    muted: tuple[int, ...] = ()  # features that the input quantiser holds at code 0
 
     @property
     def widths(self) -> tuple[int, ...]:
         return (len(self.weights[0]), *(weights.shape[1] for weights in self.weights))
 
     def save(self, path: Path) -> None:
-        np.savez(path, *self.weights, *self.norms, allow_pickle=False)
+        np.savez(path, np.array(self.muted, int), *self.weights, *self.norms, allow_pickle=False)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as stored:
-            arrays = tuple(stored.values())
-        return cls(arrays[: len(arrays) // 2], arrays[len(arrays) // 2 :])
+            muted, *arrays = stored.values()
+        layers = len(arrays) // 2
+        return cls(tuple(arrays[:layers]), tuple(arrays[layers:]), tuple(muted.tolist()))
 
 
 @dataclass(frozen=True, eq=False)
