@@ -1,4 +1,4 @@
-"""How much logic lies between registers in Yosys' netlist: the evidence on timing without Vivado."""
+"""The logic between registers in Yosys' netlist: the evidence on timing without Vivado."""
 
 import json
 import re
@@ -48,7 +48,11 @@ class Depth:
 
 def logic_depth(build: Build, synthesis_folder: Path) -> dict[str, Depth]:
     """By unit, from the folder that `synthesise` filled. Paths between units count too."""
-    cells = _flat_cells(build, synthesis_folder)
+    return depth_by_unit(_flat_cells(build, synthesis_folder))
+
+
+def depth_by_unit(cells: dict[str, Any]) -> dict[str, Depth]:
+    """From a flat module's cells in Yosys' JSON, whose names begin with their unit's."""
     drivers = {net: name for name, cell in cells.items() for net in _nets(cell, "output")}
     through = {name: _nets_through(cell) for name, cell in cells.items()}
     before = {name: {drivers[n] for n in nets if n in drivers} for name, nets in through.items()}
@@ -58,15 +62,15 @@ def logic_depth(build: Build, synthesis_folder: Path) -> dict[str, Depth]:
         return paths[drivers[net]] if net in drivers else {0: 0}
 
     for name in TopologicalSorter(before).static_order():
-        paths[name] = {0: 0}
+        paths[name] = {} if through[name] else {0: 0}
         for net in through[name]:
             _extend(paths[name], arriving(net), *_step(cells[name], net))
-    ends: dict[str, _Paths] = {unit.name: {0: 0} for unit in build.units}
+    ends: dict[str, _Paths] = {}
     for name, cell in cells.items():
         if cell["type"] not in _LOGIC:
             unit = name.removeprefix("$flatten\\").partition(".")[0]
             for net in _nets(cell, "input"):
-                _extend(ends[unit], arriving(net))
+                _extend(ends.setdefault(unit, {0: 0}), arriving(net))
     return {
         unit: Depth(worst[0], max(worst), max(luts * bool(n) for n, luts in worst.items()))
         for unit, worst in ends.items()
