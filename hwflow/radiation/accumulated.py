@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from hwflow.basics.progress import Progress, silent
-from hwflow.basics.statistics import CONFIDENCE, mean_interval
+from hwflow.basics.statistics import mean_interval
 from hwflow.hardware.design import Design
 from hwflow.network.integer import IntegerNetwork
 from hwflow.radiation.exhaustive import Campaign
@@ -35,7 +34,7 @@ def accumulate_upsets(
     layers = store_network(network, design)
     codes = pad_codes(layers, network.quantiser.encode(features))
     first_sums, alone = layers[0].accumulate(codes), campaign.metric_change_by_address()
-    bits, mean_alone = len(alone), float(alone.mean())
+    bits = len(alone)
     by_input, outputs = np.ascontiguousarray(codes.T), network.shape.widths[-1]
     if counts is None:
         most = min(max(int(bits * _LARGEST_SHARE), 1), _MOST_UPSETS)
@@ -62,40 +61,30 @@ def accumulate_upsets(
     metric, rows = "mae" if truth.ndim == 2 else "accuracy", []
     for count, column in zip(counts, zip(*histories, strict=True), strict=True):
         found = {key: np.array([measured[key] for measured in column]) for key in column[0]}
-        luck = found["alone"] - count * mean_alone
-        row = {
-            "upsets": count,
-            metric: _spread(found[metric], *_mean_without_luck(found[metric], luck)),
-        }
+        row = {"upsets": count, metric: _spread(found[metric], _luck(found["alone"], count, alone))}
         if "robustness" in found:
-            interval = mean_interval(found["robustness"])
-            row["robustness"] = _spread(
-                found["robustness"], interval.mean, interval.high - interval.mean
-            )
+            row["robustness"] = _spread(found["robustness"], 0.0)
         rows.append(row)
     return rows
 
 
-def _mean_without_luck(values: np.ndarray, luck: np.ndarray) -> tuple[float, float]:
-    """The mean, and the reach of its interval, by regression on a control variate.
+def _luck(summed: np.ndarray, count: int, alone: np.ndarray) -> np.ndarray:
+    """How much milder than average each trial's bits are one by one: a control variate.
 
-    A few bits do most of the harm, and a few trials mostly miss them. But the campaign knows what
-    each trial's bits do one by one, and so its `luck`: how much milder they are than average.
+    A few bits do most of the harm, and a few trials mostly miss them. Luck averages zero, so taking
+    it out adds no bias. It fades once the effects grow too large to add up.
     """
-    rest, centred = values - luck, luck - luck.mean()
-    squares = float(centred @ centred) if np.ptp(luck) > 1e-9 else np.inf
-    slope = centred @ rest / squares
-    freedom = len(values) - 2
-    variance = np.sum((rest - rest.mean() - slope * centred) ** 2) / freedom
-    error = np.sqrt(variance * (1 / len(values) + luck.mean() ** 2 / squares))
-    return rest.mean() - slope * luck.mean(), stdtrit(freedom, (1 + CONFIDENCE) / 2) * error
+    expected, worst = count * alone.mean(), np.abs(alone).max() or 1.0
+    return (summed - expected) / (1 + abs(expected) / worst)
 
 
-def _spread(values: np.ndarray, mean: float, reach: float) -> dict[str, float]:
+def _spread(values: np.ndarray, luck: np.ndarray | float) -> dict[str, float]:
+    """The mean with its 95% interval, and the extremes of the trials."""
+    interval = mean_interval(values - luck)
     return {
-        "mean": float(mean),
-        "low": float(mean - reach),
-        "high": float(mean + reach),
+        "mean": interval.mean,
+        "low": interval.low,
+        "high": interval.high,
         "least": float(values.min()),
         "greatest": float(values.max()),
     }
