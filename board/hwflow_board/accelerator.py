@@ -76,7 +76,8 @@ class Accelerator:
             inward.pack(self.manifest.quantiser.encode(features[start : start + self.batch]))
             for start in range(0, len(features), self.batch)
         )
-        results, filled = np.empty((len(features), outward.values), dtype), 0
+        results: np.ndarray = np.empty((len(features), outward.values), dtype)
+        filled = 0
         for packed in self.link.exchange(batches) if len(features) else ():
             results[filled : filled + len(packed)] = convert(outward.unpack(packed))
             filled += len(packed)

@@ -12,7 +12,7 @@ from typing import Any
 
 from hwflow_board.bundle import BITSTREAM, HANDOFF, Bundle
 from hwflow_board.dma import Dma
-from hwflow_board.errors import InputError, ToolError
+from hwflow_board.errors import HwflowError, InputError, ToolError
 from hwflow_board.handoff import Handoff, is_placeholder
 
 _LOG_IN_AS_ROOT = (
@@ -39,7 +39,9 @@ class Device:
         handoff.check(bundle.manifest)
         try:
             overlay = self._load(bundle, handoff.fclk0_mhz)
-        except (OSError, RuntimeError) as error:
+        except HwflowError:
+            raise
+        except Exception as error:  # pynq's errors share no narrower base
             raise ToolError(
                 f"pynq could not load {BITSTREAM}: {error}",
                 "See the last lines of dmesg, and restart the board.",

@@ -89,8 +89,8 @@ def _load(device: Device, manifest: Manifest, samples: Samples, effort: Effort) 
     return {
         "accelerator_fps": count / many_s,
         # The difference leaves out the latency and the cost of starting a transfer.
-        "cycles_per_sample": (many_s - one_s) / (count - 1) * device.clock_mhz * 1e6,
-        "latency_us": one_s * 1e6,
+        "cycles_per_sample": round((many_s - one_s) / (count - 1) * device.clock_mhz * 1e6, 2),
+        "latency_us": round(one_s * 1e6, 3),
         "power_w": _power(device, many, effort.power_s) if device.power_w() else None,
     }
 

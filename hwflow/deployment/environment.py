@@ -43,7 +43,7 @@ def _packages(prefix: Path) -> Path:
         if not folder.exists():
             partial = folder.with_suffix(".partial")
             shutil.rmtree(partial, ignore_errors=True)
-            pip = [prefix / "bin" / "python3", "-m", "pip", "install", "--no-build-isolation"]
+            pip = [f"{prefix}/bin/python3", "-m", "pip", "install", "--no-build-isolation"]
             run_tool(
                 "pip, installing pynq for the virtual board,",
                 [*pip, "--no-deps", "--target", partial, "--requirement", requirements],

@@ -5,7 +5,7 @@ import pytest
 
 from hwflow_board import Accelerator
 from hwflow_board.encoding import ScoreDecoder
-from hwflow_board.errors import InputError
+from hwflow_board.errors import InputError, ToolError
 from tests.board.software import SoftwareLink, manifest_of
 from tests.deployment.runs import scaled_network
 
@@ -67,6 +67,14 @@ def test_one_output_decides_between_two_classes():
 
 def test_a_regression_predicts_its_targets():
     assert np.array_equal(accelerator(targets=("a", "b", "c")).predict(IMAGES), SCORES)
+
+
+def test_a_link_that_loses_samples_is_an_error():
+    lossy = accelerator(batch=2)
+    exchange = lossy.link.exchange
+    lossy.link.exchange = lambda batches: list(exchange(batches))[:-1]
+    with pytest.raises(ToolError, match="4 of 5"):
+        lossy.scores(IMAGES[:5])
 
 
 def test_a_batch_needs_a_row():

@@ -3,6 +3,7 @@
 import getpass
 import json
 import os
+import select
 import shlex
 import shutil
 import socket
@@ -78,6 +79,7 @@ def server(tmp_path, monkeypatch):
     (home / "sshd_config").write_text(
         f"ListenAddress 127.0.0.1:{server.port}\nHostKey {home}/host\nPidFile none\n"
         f"AuthorizedKeysFile {home}/user.pub\nAuthenticationMethods publickey\nStrictModes no\n"
+        "PermitUserRC no\n"
         f"SetEnv HOME={home} PATH={home}/bin:/usr/bin:/bin\n"
     )
     (home / "ssh_config").write_text(
@@ -147,6 +149,32 @@ def test_an_unverified_host_gets_nothing(server, run, known):
     with pytest.raises(ToolError, match="Host key verification failed"):
         measure_remote(run, server.destination, pytest.fail)
     assert server.logins() == 0
+
+
+def test_a_first_deployment_asks_about_the_host_and_sudo_in_the_terminal(server, run):
+    (server.home / "known_hosts").unlink()
+    config = server.home / "ssh_config"
+    config.write_text(config.read_text().replace("BatchMode yes", ""))
+    program = (
+        "import os, pathlib, sys; os.login_tty(0);"
+        "from hwflow.deployment.remote import measure_remote;"
+        "print(measure_remote(pathlib.Path(sys.argv[1]), sys.argv[2]))"
+    )
+    user, terminal = os.openpty()
+    command, shown = [sys.executable, "-c", program, run, server.destination], ""
+    with subprocess.Popen(command, stdin=terminal) as process:
+        os.close(terminal)
+        try:
+            for awaited, typed in (("(yes/no", "yes"), ("sudo on", PASSWORD), ("'folder'", "")):
+                while awaited not in shown:
+                    assert select.select([user], [], [], 120)[0], shown
+                    shown += os.read(user, 4096).decode()
+                os.write(user, f"{typed}\n".encode())
+        finally:
+            process.kill()
+            os.close(user)
+    assert "'mismatches': 0" in shown
+    assert "ecret" not in shown
 
 
 def test_a_wrong_password(server, run):

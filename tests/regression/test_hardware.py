@@ -43,7 +43,7 @@ def test_the_core_is_no_faster_than_its_simulation(case, measured):
 
 def test_cycles_keep_to_their_baseline(measured, compare):
     source, section = measured
-    figures = {"cycles_per_sample": round(section["cycles_per_sample"], 2)}
+    figures = {"cycles_per_sample": section["cycles_per_sample"]}
     if section["simulated_time"]:  # on a board, Python's own delays swamp the latency
         figures["latency_cycles"] = round(section["latency_us"] * section["clock_mhz"])
     compare(source, figures)

@@ -3,6 +3,6 @@
 import os
 
 import pynq
-from virtual_device import VirtualDevice
+from virtual_device import VirtualDevice  # type: ignore[import-not-found]
 
 pynq.Device.active_device = VirtualDevice(os.environ["HWFLOW_VIRTUAL_FAMILY"])
