@@ -133,7 +133,12 @@ def train(runner: StageRunner, data: Product, candidate: Candidate, recipe: Reci
         model = train_model(dataset.training, candidate, recipe, progress)
         model.export(folder / MODEL)
         network = read_network(folder / MODEL)
-        training = {"seed": candidate.seed, "recipe": asdict(recipe), "history": model.history}
+        training = {
+            "seed": candidate.seed,
+            "recipe": asdict(recipe),
+            "history": model.history,
+            "brevitas_steps": model.brevitas_steps,
+        }
         facts = _check(network, dataset, dataset.test.x, model.scores(dataset.test.x), "Brevitas")
         _save(network, dataset, folder)
         return facts | {"training": training}
