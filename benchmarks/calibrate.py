@@ -47,6 +47,10 @@ def sample_design(family: str, kind: str, number: int) -> Design:
         foldings.append((pe, spread(most_simd), int(rng.choice(lanes))))
     widths = [8 * spread(100), 8 + spread(120), 8 + spread(60), spread(12)]
     design = fold(NetworkShape.mlp(widths, *bits), foldings, BOARDS[family], kind=kind)
+    if kind == "lut":
+        # Random foldings pad far more than plans do, and Yosys removes this layer's padding.
+        widths = [design.layers[0].inputs, *(layer.outputs for layer in design.layers)]
+        design = fold(NetworkShape.mlp(widths, *bits), foldings, BOARDS[family], kind=kind)
     layers = [
         replace(
             layer,

@@ -51,5 +51,6 @@ def unstyled_bram18(family: str, depth: Sizes, width: Sizes) -> Sizes:
     """The blocks of a RAM whose style is left to Yosys: 0 where it rates LUT RAM cheaper."""
     blocks = ram_bram18(depth, width)
     banks = ceil_div(depth, 64)
-    lut_cost = 2 * ram_luts(family, depth, width) + (banks - 1) * width / 2
-    return np.where(lut_cost > _YOSYS_BRAM18_COST * blocks, blocks, 0)
+    slice_bits = 42  # a width that fills whole slices: Yosys charges for a part by its share
+    bit_cost = 2 * ram_luts(family, depth, slice_bits) / slice_bits + (banks - 1) / 2
+    return np.where(bit_cost * width > _YOSYS_BRAM18_COST * blocks, blocks, 0)
