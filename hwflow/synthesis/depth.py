@@ -124,7 +124,7 @@ def write_core(build: Build, synthesis_folder: Path, work: Path, writer: str, na
         f"read_verilog -nooverwrite {build.top}.v",
         f"hierarchy -check -top {build.top}",
         "flatten -noscopeinfo",
-        "opt_clean -purge",
+        "opt_clean",
         f"{writer} {name}",
     ]
     run_tool(

@@ -20,7 +20,7 @@ _SLANG_LIMITS = "--unroll-limit 1000000 --max-generate-steps 10000000"
 # As synth_xilinx has them, less UltraRAM, which no design asks for.
 _RAM_LIBRARIES = {
     "xc7": "-lib +/xilinx/lutrams_xc5v.txt -D HAS_CASCADE -D HAS_CONFLICT_BUG",
-    "xcup": "-lib +/xilinx/lutrams_xcu.txt -D HAS_ADDRCE",
+    "xcup": "-lib lutrams_xcu.txt -D HAS_ADDRCE",
 }
 _BLOCK_RAM_LIBRARY = "-lib +/xilinx/brams_xc4v.txt -D HAS_SIZE_36 -D HAS_MIXWIDTH_SDP"
 # synth_xilinx's last step, with plain ABC for ABC9. That one prefers three small LUTs to two large
@@ -60,6 +60,9 @@ def copy_inputs(build: Build, yosys: Tool, work: Path) -> None:
     for name in _OWN_FILES:
         shutil.copyfile(Path(__file__).with_name(name), work / name)
     (work / _PRIMITIVES).write_text(_declarations(yosys))
+    # Yosys 0.69 gives RAM512X1S 16 address bits, picks it for any deep memory, and then fails.
+    rams = (cell_library(yosys) / "lutrams_xcu.txt").read_text()
+    (work / "lutrams_xcu.txt").write_text(re.sub(r'("ABITS"|abits) 16\b', r"\1 9", rams))
 
 
 def _declarations(yosys: Tool) -> str:

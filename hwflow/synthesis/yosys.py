@@ -83,6 +83,7 @@ def _run(
         [yosys.path, "-s", script.name],
         log=work / f"{name}.log",
         timeout_s=_TIMEOUT_S,
+        env={"TMPDIR": "."},  # ABC's scratch files too stay where no path needs quoting
         products=[report],
     )
     modules = json.loads(report.read_bytes())["modules"]

@@ -11,9 +11,7 @@ from hwflow.hardware.cost.memories import (
     rom_bram18,
     rom_columns,
 )
-from hwflow.hardware.lut_layer.pipeline import MAX_LUT_ROM_WORDS, latency_cycles
-
-__all__ = ["latency_cycles", "resources", "supports"]
+from hwflow.hardware.lut_layer.pipeline import MAX_LUT_ROM_WORDS
 
 _VARYING_SHARE = 0.8  # of the limits' bits: the highest are much the same for all neurons
 _TYPICAL_ROUND_TRIP_CYCLES = 9
@@ -44,17 +42,17 @@ def resources(
     fetch_ff = beat_bits + np.where(in_blocks, word_bits + beat_bits, weight_columns)
 
     # A counter's LUT removes one bit. A ternary product needs a LUT more; three XNORs share two.
-    tree_lut = shape.input_bits * (2 * simd - 1 if shape.weight_bits == 2 else 4 * simd / 3 - 0.4)
+    tree_lut = shape.input_bits * (2 * simd - 1 if shape.weight_bits == 2 else 4 * simd / 3 - 1)
     tree_ff = 2.5 * total_bits + 0.3 * beat_bits * (beat_bits > 24)
 
     shifts = passes > 3  # a shorter ring is flip-flops
-    ring_lut = (input_beats > 1) * (total_bits + sum_bits * (1 + shifts * ceil_div(passes - 1, 32)))
+    ring_lut = (input_beats > 1) * sum_bits * (1 + shifts * ceil_div(passes - 1, 32))
     ring_ff = (input_beats > 1) * sum_bits * np.where(shifts, 1, passes)
 
     limits = (1 << (shape.activation_bits or 1)) - 1
     limit_columns = rom_columns(passes, pe * limits * sum_bits * _VARYING_SHARE)
     varying = _VARYING_SHARE * (1 - 2.0 ** (1 - np.minimum(passes, 30)))
-    compare_lut = sum_bits * (0.4 + limits * varying) + (shape.activation_bits or 0)
+    compare_lut = sum_bits * (0.4 + limits * varying) + 2 * (limits == 3)
 
     result_bits = pe * (limits if shape.activation_bits else sum_bits + 1)
     slot_bits = address_bits(passes + ceil_div(_TYPICAL_ROUND_TRIP_CYCLES, input_beats) + 1)
