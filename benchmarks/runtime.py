@@ -6,7 +6,7 @@ at its best batch size. The driver needs NumPy 1, so this needs an environment o
 
     python3 -m venv peer && peer/bin/pip install 'numpy<2' bitstring qonnx
     peer/bin/pip install --no-deps finn-plus-driver==1.6.1
-    PYTHONPATH=board peer/bin/python benchmarks/runtime.py MNIST_FOLDER
+    PYTHONPATH=board peer/bin/python -m benchmarks.runtime --mnist FOLDER
 """
 
 import argparse
@@ -112,7 +112,9 @@ def compare(manifest: Manifest, images: np.ndarray) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("mnist", type=Path, help="the folder with t10k-images-idx3-ubyte.gz")
+    parser.add_argument(
+        "--mnist", type=Path, required=True, help="the folder with t10k-images-idx3-ubyte.gz"
+    )
     stored = gzip.decompress((parser.parse_args().mnist / "t10k-images-idx3-ubyte.gz").read_bytes())
     images = np.frombuffer(stored, np.uint8, offset=16).reshape(-1, 784)
     print(f"NumPy {np.__version__}, {len(images):,} images, CPU time\n")
