@@ -1,16 +1,66 @@
-"""What the results say about a set of scores, beyond the metrics: enough to draw the report."""
+"""What is kept of a network, trained or imported: its files, and its sections of the results."""
 
+import json
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from hwflow.data.dataset import Dataset
+from hwflow.flow.output import ENCODER, NETWORK
+from hwflow.flow.stages import Facts
+from hwflow.network.agreement import check_agreement
+from hwflow.network.integer import IntegerNetwork
 from hwflow_board import metrics
+from hwflow_board.features import FeatureEncoder
 
 _MARGIN_BINS = 50
 _SCATTER_ROWS = 500
 
 
-def describe_scores(scores: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
+def load_encoder(folder: Path) -> FeatureEncoder:
+    return FeatureEncoder.from_json(json.loads((folder / ENCODER).read_bytes()))
+
+
+def save_network(network: IntegerNetwork, dataset: Dataset | None, folder: Path) -> None:
+    encoder = dataset.encoder if dataset else FeatureEncoder.plain(network.shape.widths[0])
+    (folder / ENCODER).write_text(json.dumps(encoder.to_json()))
+    network.save(folder / NETWORK)
+
+
+def is_regression(dataset: Dataset | None, scores: np.ndarray) -> bool:
+    return dataset.training.is_regression if dataset else scores.shape[1] == 1
+
+
+def describe_network(
+    network: IntegerNetwork,
+    dataset: Dataset | None,
+    features: np.ndarray,
+    reference_scores: np.ndarray,
+    reference: str,
+) -> Facts:
+    """The results' sections on a network, once it agrees with the model that it was read from."""
+    scores, shape = network.scores(features), network.shape
+    regression = is_regression(dataset, scores)
+    agreement = check_agreement(
+        scores, reference_scores, reference=reference, regression=regression
+    )
+    sections: Facts = {
+        "network": {
+            "hidden": shape.hidden,
+            "neurons": shape.neurons,
+            "weights": shape.weights,
+            "layers": [asdict(layer) for layer in shape.layers],
+            "notes": [],
+            "sha256": network.digest,
+        },
+        "agreement": agreement,
+    }
+    return sections | ({"test": _describe_scores(scores, dataset.test.y)} if dataset else {})
+
+
+def _describe_scores(scores: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
     section = {**metrics.evaluate(scores, truth), "samples": len(scores)}
     if truth.ndim == 2:
         shown = slice(None, None, -(-len(scores) // _SCATTER_ROWS))

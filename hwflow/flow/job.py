@@ -17,7 +17,8 @@ from hwflow.compiler.build import Build
 from hwflow.config.schema import Config
 from hwflow.data.dataset import Dataset
 from hwflow.deployment.bundle import write_bundle
-from hwflow.flow import hardware, software
+from hwflow.flow import hardware, imported, software
+from hwflow.flow.evidence import load_encoder
 from hwflow.flow.output import BUNDLE, DESIGN, ENCODER, HARDWARE, MODEL, NETWORK, SCORES, Results
 from hwflow.flow.stages import Product, StageRunner
 from hwflow.hardware.fit import check_fit, core_limits
@@ -65,7 +66,7 @@ class Job:
 
     @cached_property
     def dataset(self) -> Dataset | None:
-        return self.data and Dataset.load(self.data.folder)
+        return Dataset.load(self.data.folder) if self.data else None
 
     @cached_property
     def selection(self) -> tuple[Candidate, Recipe]:
@@ -144,7 +145,7 @@ class Job:
     def test_set(self) -> tuple[np.ndarray, np.ndarray | None]:
         """The raw rows to simulate and to measure on the board, with their truth if it is known."""
         if self.dataset is None:
-            return np.load(self.model.folder / software.STIMULI), None
+            return np.load(self.model.folder / imported.STIMULI), None
         rows, limit = len(self.dataset.test), self.config.simulation.max_samples
         if rows > limit:
             self.runner.observer.note(
@@ -160,7 +161,7 @@ class Job:
         return Manifest(
             board=build.design.board_name,
             clock_mhz=build.design.clock_mhz,
-            encoder=software.load_encoder(self.model.folder),
+            encoder=load_encoder(self.model.folder),
             quantiser=network.quantiser,
             input_stream=build.input_stream,
             output_stream=build.output_stream,
@@ -229,13 +230,13 @@ class Job:
     def _import_model(self) -> Product:
         spec, seed = self.config.model, self.config.seed
         if self.module is None:
-            return software.import_model(self.runner, self.data, spec, seed)
+            return imported.import_model(self.runner, self.data, spec, seed)
         if spec.qonnx or self.config.search:
             raise InputError(
                 "A module is given, and the config has model.qonnx or [search] as well.",
                 "Remove them from the config, or pass no module.",
             )
-        return software.import_module(self.runner, self.data, spec, seed, self.module)
+        return imported.import_module(self.runner, self.data, spec, seed, self.module)
 
     def _tell(self, notes: list[str]) -> None:
         for note in notes:

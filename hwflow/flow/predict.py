@@ -11,8 +11,8 @@ import numpy as np
 from hwflow.compiler.build import Build
 from hwflow.config.reader import read_config
 from hwflow.data.rows import read_rows
+from hwflow.flow.evidence import load_encoder
 from hwflow.flow.output import BUNDLE, HARDWARE, NETWORK, OutputFolder
-from hwflow.flow.software import load_encoder
 from hwflow.network.integer import IntegerNetwork
 from hwflow.simulation.verilator import obtain_simulator
 from hwflow_board.accelerator import Accelerator

@@ -1,12 +1,8 @@
 """The stages from data to a checked integer network."""
 
-import json
 from dataclasses import asdict
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
-
-import numpy as np
 
 from hwflow.basics.budget import Budget
 from hwflow.basics.digest import digest
@@ -14,19 +10,14 @@ from hwflow.basics.progress import Progress
 from hwflow.data.dataset import Dataset
 from hwflow.data.load import fingerprint, load_dataset
 from hwflow.data.spec import DataSpec
-from hwflow.flow.evidence import describe_scores
-from hwflow.flow.output import ENCODER, MODEL, NETWORK
+from hwflow.flow.evidence import describe_network, save_network
+from hwflow.flow.output import MODEL
 from hwflow.flow.stages import Facts, Product, Stage, StageRunner
 from hwflow.hardware.spec import TargetSpec
-from hwflow.network.agreement import check_agreement
-from hwflow.network.integer import IntegerNetwork
 from hwflow.selection.pareto.choice import choose_point
 from hwflow.selection.spec import SearchSpec
 from hwflow.training.recipe import Recipe
 from hwflow.training.spec import Candidate, ModelSpec
-from hwflow_board.features import FeatureEncoder
-
-STIMULI = "stimuli.npy"
 
 _DATA = Stage("data", "Read the data", "data", ["hwflow.data"], ["pandas", "scikit-learn"])
 _SEARCH = Stage(
@@ -49,8 +40,6 @@ _TRAIN = Stage(
     ["hwflow.training", "hwflow.network"],
     ["torch", "brevitas", "qonnx"],
 )
-_IMPORT = Stage("import", "Read the QONNX model", "train", ["hwflow.network"], ["qonnx"])
-_GENERATED_SAMPLES = 2_000
 
 
 def read_data(runner: StageRunner, spec: DataSpec, seed: int, normalise: bool) -> Product:
@@ -139,87 +128,10 @@ def train(runner: StageRunner, data: Product, candidate: Candidate, recipe: Reci
             "history": model.history,
             "brevitas_steps": model.brevitas_steps,
         }
-        facts = _check(network, dataset, dataset.test.x, model.scores(dataset.test.x), "Brevitas")
-        _save(network, dataset, folder)
+        facts = describe_network(
+            network, dataset, dataset.test.x, model.scores(dataset.test.x), "Brevitas"
+        )
+        save_network(network, dataset, folder)
         return facts | {"training": training}
 
     return runner.obtain(_TRAIN, [data.facts["sha256"], candidate, recipe], work)
-
-
-def import_module(
-    runner: StageRunner, data: Product | None, spec: ModelSpec, seed: int, module: Any
-) -> Product:
-    from hwflow.training.export import export_module
-
-    with TemporaryDirectory() as folder:
-        path = Path(folder, MODEL)
-        export_module(module, data.facts["features"] if data else None, path)
-        return import_model(runner, data, spec.model_copy(update={"qonnx": path}), seed)
-
-
-def import_model(runner: StageRunner, data: Product | None, spec: ModelSpec, seed: int) -> Product:
-    from hwflow.network.qonnx.source import model_digest
-
-    path = spec.qonnx
-    assert path
-    settings: dict[str, Any] = spec.model_dump(include={"input_scale", "input_bits", "input_range"})
-
-    def work(folder: Path, progress: Progress) -> Facts:
-        from hwflow.network.qonnx.reader import read_model
-        from hwflow.network.stimuli import generate_features
-
-        dataset = Dataset.load(data.folder) if data else None
-        calibration = dataset.training.train.x if dataset else None
-        model = read_model(path, calibration=calibration, **settings)
-        if dataset:
-            training, features = dataset.training, dataset.test.x
-            model.check_data(training.train.x, training.outputs, training.is_regression)
-        else:
-            features = generate_features(model.network, _GENERATED_SAMPLES, seed)
-            np.save(folder / STIMULI, features)
-        facts = _check(model.network, dataset, features, model.reference_scores(features), "qonnx")
-        model.save(folder / MODEL)
-        _save(model.network, dataset, folder)
-        facts["network"] |= {"notes": list(model.notes), "source_sha256": source}
-        return facts
-
-    source = model_digest(path)
-    inputs = [source, settings, data.facts["sha256"] if data else seed]
-    return runner.obtain(_IMPORT, inputs, work)
-
-
-def load_encoder(folder: Path) -> FeatureEncoder:
-    return FeatureEncoder.from_json(json.loads((folder / ENCODER).read_bytes()))
-
-
-def _save(network: IntegerNetwork, dataset: Dataset | None, folder: Path) -> None:
-    encoder = dataset.encoder if dataset else FeatureEncoder.plain(network.shape.widths[0])
-    (folder / ENCODER).write_text(json.dumps(encoder.to_json()))
-    network.save(folder / NETWORK)
-
-
-def _check(
-    network: IntegerNetwork,
-    dataset: Dataset | None,
-    features: np.ndarray,
-    reference_scores: np.ndarray,
-    reference: str,
-) -> Facts:
-    """The results' sections on a network, once it agrees with the model that it was read from."""
-    scores, shape = network.scores(features), network.shape
-    regression = dataset.training.is_regression if dataset else scores.shape[1] == 1
-    agreement = check_agreement(
-        scores, reference_scores, reference=reference, regression=regression
-    )
-    sections: Facts = {
-        "network": {
-            "hidden": shape.hidden,
-            "neurons": shape.neurons,
-            "weights": shape.weights,
-            "layers": [asdict(layer) for layer in shape.layers],
-            "notes": [],
-            "sha256": network.digest,
-        },
-        "agreement": agreement,
-    }
-    return sections | ({"test": describe_scores(scores, dataset.test.y)} if dataset else {})

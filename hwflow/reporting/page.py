@@ -71,7 +71,7 @@ def render_section(section: str, results: dict[str, Any]) -> str:
 
 
 def _render(sections: Sequence[str], results: dict[str, Any], **context: Any) -> str:
-    figures = {}
+    figures: dict[str, str] = {}
     with matplotlib.rc_context(_STYLE):
         for section in set(sections) & set(_DRAWN):
             drawn = import_module(f"hwflow.reporting.figures.{section}").draw(results)

@@ -92,10 +92,11 @@ def _quality(results: Results) -> Finding | None:
 
 
 def _exactness(results: Results) -> Finding | None:
-    if (section := best_source(results, METRIC_SOURCES)) in (None, "test"):
+    section = best_source(results, METRIC_SOURCES)
+    if section is None or section == "test":
         return None
     run, agreement = results[section], results["agreement"]
-    total = results.get("test", run)["samples"]
+    total = results["test" if "test" in results else section]["samples"]
     samples = "test samples" if "test" in results else "generated inputs"
     share = f"the first {run['samples']:,} of {total:,}" if run["samples"] < total else f"{total:,}"
     return Finding(
@@ -108,7 +109,7 @@ def _exactness(results: Results) -> Finding | None:
 
 
 def _speed(results: Results) -> Finding | None:
-    if not (estimate := results.get("estimate")):
+    if "estimate" not in results:
         return None
     if board := results.get("board"):
         return Finding(
@@ -117,9 +118,9 @@ def _speed(results: Results) -> Finding | None:
             f"at {board['clock_mhz']:.5g} MHz; {board['end_to_end_fps']:,.0f} end to end, "
             f"latency {board['latency_us']:,.1f} us (board)",
         )
-    timing, clock_mhz = results.get("simulation", estimate), results["target"]["clock_mhz"]
-    cycles = max(timing["cycles_per_sample"], *estimate["bus_cycles"].values())
     source = "simulation" if "simulation" in results else "estimate"
+    timing, clock_mhz = results[source], results["target"]["clock_mhz"]
+    cycles = max(timing["cycles_per_sample"], *results["estimate"]["bus_cycles"].values())
     bus = f" and {cycles:,.0f} on the bus" if cycles > timing["cycles_per_sample"] else ""
     return Finding(
         "Speed",

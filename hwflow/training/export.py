@@ -11,13 +11,17 @@ from hwflow.training.brevitas_api import export_qonnx
 from hwflow_board.errors import InputError
 
 
-def export_module(module: torch.nn.Module, features: int, path: Path) -> None:
-    """Export a module that takes rows of `features` numbers. The module is left as it was."""
+def export_module(module: torch.nn.Module, features: int | None, path: Path) -> None:
+    """Export a module, left as it was, for rows of `features` numbers, or of its first layer's."""
     if not isinstance(module, torch.nn.Module):
         raise InputError(
             f"The model is a {type(module).__name__}, not a PyTorch module.",
             "Pass a Brevitas module, or name a QONNX file in model.qonnx.",
         )
+    linears = (layer for layer in module.modules() if isinstance(layer, torch.nn.Linear))
+    features = features or next((layer.in_features for layer in linears), None)
+    if features is None:
+        raise InputError("The module has no linear layer.", "Pass a fully connected network.")
     twin, row = _for_inference(module), torch.zeros(1, features)
     try:
         # The default exporter needs up to 12 s where this one needs 0.3 s.

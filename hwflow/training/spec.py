@@ -41,8 +41,6 @@ class ModelSpec(Spec):
                 "a qonnx model brings its own layers: remove hidden, weight_bits and "
                 "activation_bits"
             )
-        if not self.qonnx and (self.input_scale != 1 or self.input_range):
-            raise ValueError("input_scale and input_range need qonnx: remove them to train")
         if self.input_range and self.input_range[0] >= self.input_range[1]:
             raise ValueError("input_range must be [lowest, highest]")
         return self
@@ -88,6 +86,11 @@ def resolve(
     model: ModelSpec, train: TrainSpec, data: TrainingData, seed: int = 0
 ) -> tuple[Candidate, Recipe]:
     """Fill in the defaults that follow the data."""
+    if model.input_scale != 1 or model.input_range:
+        raise InputError(
+            "model.input_scale and model.input_range are for a model from elsewhere.",
+            "Remove them to train, or set model.qonnx.",
+        )
     recipe = _recipe(train, data)
     if train.recipe == "paper":
         input_bits, bits = 1, 1

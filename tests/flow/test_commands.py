@@ -91,6 +91,7 @@ def test_an_earlier_command_keeps_later_results_only_while_they_hold(workshop):
         (["model.hiden=[8]"], 2, "Did you mean model.hidden?"),
         (["model.weight_bits=9"], 2, "model.weight_bits: 9 should be less than or equal to 8"),
         (["model.hidden=[17]"], 2, "17 neurons, but budget.neurons is 16"),
+        (["model.input_scale=0.5"], 2, "for a model from elsewhere"),
         (["budget.lut=5"], 2, "budget.lut"),
         (["data.name=mnist", "data.path=no-such-folder"], 2, "no-such-folder"),
         (["data.name=mnist", "data.mirror=http://127.0.0.1:1/"], 1, "data.path"),

@@ -73,7 +73,6 @@ def test_what_cannot_be_trained_is_refused(model, train, data, words):
     ("keys", "words"),
     [
         ({"qonnx": "a.onnx", "hidden": [3]}, "brings its own layers"),
-        ({"input_scale": 0.5}, "need qonnx"),
         ({"qonnx": "a.onnx", "input_range": [4, -4]}, "lowest, highest"),
         ({"weight_bits": 9}, "less than or equal to 8"),
         ({"hidden": [64, 0]}, "greater than or equal to 1"),

@@ -78,9 +78,7 @@ def read_model(
     """The model's input is a feature times `input_scale`. A model without an input quantiser gets
     one of `input_bits`, over `input_range` (in its input's units) or else fitted to `calibration`.
     """
-    proto = load_proto(path)
-    operators.screen(proto)
-    operators.unify_domains(proto)
+    proto = _load(path)
     chain = Chain(proto)
     for matrix in chain.matrices:
         _check_quantised(matrix, hidden=matrix is not chain.matrices[-1])
@@ -115,6 +113,19 @@ def read_model(
 def read_network(path: Path, **options: Any) -> IntegerNetwork:
     """The integer network alone. The options are those of `read_model`."""
     return read_model(path, **options).network
+
+
+def execute_file(path: Path, features: np.ndarray, input_scale: float) -> np.ndarray:
+    """What the file computes as it is, by qonnx execution: nothing is added or left out."""
+    chain = Chain(_load(path))
+    return oracle.execute(chain, chain.end, features, input_scale)
+
+
+def _load(path: Path) -> onnx.ModelProto:
+    proto = load_proto(path)
+    operators.screen(proto)
+    operators.unify_domains(proto)
+    return proto
 
 
 def _integer_network(chain: Chain, input_scale: float) -> IntegerNetwork:
