@@ -59,6 +59,9 @@ def default_recipe(data: TrainingData, batch_size: int | None = None) -> Recipe:
     steps_per_epoch = rows // batch_size
     fewest_steps = 2_000 if data.is_regression else 600
     steps = np.clip(40 * steps_per_epoch, fewest_steps, 12_000)
+    shift = not data.noise and _has_blank_border(data)
+    # Images that neither shift nor carry noise would be learnt by heart.
+    overfits = bool(data.image_shape) and not shift and not data.noise
     return Recipe(
         "default",
         epochs=math.ceil(steps / steps_per_epoch),
@@ -66,7 +69,9 @@ def default_recipe(data: TrainingData, batch_size: int | None = None) -> Recipe:
         loss="huber" if data.is_regression else "cross-entropy",
         weight_rate=0.1,
         norm_rate=0.01,
-        shift=not data.noise and _has_blank_border(data),
+        weight_decay=0.025 if overfits else 0.0,
+        dropout=0.05 if overfits else 0.0,
+        shift=shift,
         frozen_share=0.3 if data.is_regression else 0.0,
     )
 
