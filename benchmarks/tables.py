@@ -1,7 +1,7 @@
 """Compares the simulated RTL with a float scikit-learn MLP on five public tables.
 
-Each table gets only its path, label and task. The peer has the same widths and splits, and every
-advantage: hwflow's own features, standardised, and the better of two ways to stop.
+Each table gets only its path, label and task. The peer has the same widths and splits, and
+hwflow's own features, standardised.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import hwflow
-from hwflow.data.dataset import Split, TrainingData
+from hwflow.data.dataset import Dataset
 from hwflow.data.load import load_dataset
 from hwflow.data.spec import DataSpec
 from hwflow_board.metrics import evaluate
@@ -32,28 +32,17 @@ TABLES = {
 }
 
 
-def fit_peer(data: TrainingData, hidden: list[int], metric: str, seed: int) -> Any:
-    """With early stopping or without, whichever does better on the validation split."""
-    peers = []
-    for early_stopping in (False, True):
-        options = {"max_iter": 500, "early_stopping": early_stopping, "random_state": seed}
-        if data.is_regression:
-            mlp = TransformedTargetRegressor(
-                MLPRegressor(hidden_layer_sizes=hidden, **options), transformer=StandardScaler()
-            )
-        elif early_stopping and np.bincount(data.train.y).min() < 2:
-            continue  # scikit-learn cannot hold out part of such a class
-        else:
-            mlp = MLPClassifier(hidden, **options)
-        with warnings.catch_warnings(action="ignore"):  # of convergence, and of a one-column y
-            peers.append(make_pipeline(StandardScaler(), mlp).fit(data.train.x, data.train.y))
-    best = min if data.is_regression else max
-    return best(peers, key=lambda peer: score_peer(peer, data.validation, metric))
-
-
-def score_peer(peer: Any, split: Split, metric: str) -> float:
-    scores = peer.predict(split.x) if metric == "mae" else peer.predict_proba(split.x)
-    return evaluate(scores, split.y)[metric]
+def score_peer(dataset: Dataset, hidden: list[int], metric: str, **options: Any) -> float:
+    train, test = dataset.training.train, dataset.test
+    if metric == "mae":
+        mlp = MLPRegressor(hidden_layer_sizes=hidden, max_iter=500, **options)
+        mlp = TransformedTargetRegressor(mlp, transformer=StandardScaler())
+    else:
+        mlp = MLPClassifier(hidden, max_iter=500, **options)
+    with warnings.catch_warnings(action="ignore"):  # of convergence, and of a one-column y
+        peer = make_pipeline(StandardScaler(), mlp).fit(train.x, train.y)
+    scores = peer.predict(test.x) if metric == "mae" else peer.predict_proba(test.x)
+    return evaluate(scores, test.y)[metric]
 
 
 def main() -> None:
@@ -61,20 +50,28 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help=f"holds {', '.join(TABLES)}")
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
-    print("| Table | Metric | hwflow's RTL | scikit-learn | Mismatches |\n|---|---|---|---|---|")
+    print("| Table | Metric | hwflow's RTL | scikit-learn | With early stopping | Mismatches |")
+    print("|---" * 6 + "|")
     for name, (label, task, metric) in TABLES.items():
         keys = {"path": options.folder / name, "label": label, "task": task}
-        own, peers, mismatches, samples = [], [], 0, 0
+        runs, mismatches, samples = [], 0, 0
         for seed in range(options.seeds):
             with TemporaryDirectory() as folder:
                 results = hwflow.compile({"seed": seed, "data": keys}, folder, quiet=True).results
-            own.append(results["simulation"][metric])
-            mismatches += results["simulation"]["mismatches"]
-            samples += results["simulation"]["samples"]
-            data = load_dataset(DataSpec(**keys), seed)
-            peer = fit_peer(data.training, results["network"]["hidden"], metric, seed)
-            peers.append(score_peer(peer, data.test, metric))
-        means = " | ".join(f"{np.mean(runs):.3f} ({np.std(runs):.3f})" for runs in (own, peers))
+            simulation, hidden = results["simulation"], results["network"]["hidden"]
+            mismatches += simulation["mismatches"]
+            samples += simulation["samples"]
+            dataset = load_dataset(DataSpec(**keys), seed)
+            peers = [
+                score_peer(dataset, hidden, metric, random_state=seed, early_stopping=stops)
+                for stops in (False, True)
+            ]
+            runs.append([simulation[metric], *peers])
+        digits = 3 if metric == "mae" else 2
+        means = " | ".join(
+            f"{np.mean(values):.{digits}f} ({np.std(values):.{digits}f})"
+            for values in np.transpose(runs)
+        )
         print(f"| {name} | {metric} | {means} | {mismatches} in {samples:,} |", flush=True)
 
 
