@@ -15,7 +15,13 @@ SEEDS = (0, 1, 2)
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("config", type=Path, help="such as examples/mnist-best.toml")
-    parser.add_argument("--data", type=Path, help="a folder of IDX files; default: download")
+    parser.add_argument(
+        "--mnist",
+        "--fashion",
+        dest="data",
+        type=Path,
+        help="a folder of IDX files; default: download",
+    )
     parser.add_argument("--point", type=int, default=0, help="of the front")
     parser.add_argument("--output", type=Path, default=Path("runs"))
     options = parser.parse_args()

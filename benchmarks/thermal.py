@@ -7,7 +7,6 @@ folder. Finished candidates are stored, so it resumes.
 import argparse
 import json
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -64,11 +63,15 @@ def prepare(study: Study, options: argparse.Namespace) -> tuple[SearchSpec, Spac
     )
 
 
-def retest(study: Study, step: int, space: Space, sweep: Sweep) -> dict[str, Any]:
-    """One step against the start and against the uniform network of equal weights."""
-    hidden = published_move(study.scheme, 3).apply(space.start.hidden, step)
-    rivals = train_rivals(hidden, space.seeds(study.fresh_seeds, study.seeds), space, sweep)
-    return {"step": step, **compare(rivals, space)}
+def run_study(study: Study, options: argparse.Namespace) -> dict[str, Any]:
+    """The walk; then the paper's step against the start and the uniform net of equal weights."""
+    spec, space, sweep = prepare(study, options)
+    section = {"title": study.title, **search_thermal(spec, space, sweep)}
+    if study.fresh_seeds:
+        hidden = published_move(study.scheme, 3).apply(space.start.hidden, study.papers_step)
+        rivals = train_rivals(hidden, space.seeds(study.fresh_seeds, study.seeds), space, sweep)
+        section["test"] = {"step": study.papers_step, **compare(rivals, space)}
+    return section
 
 
 def save_networks(spec: SearchSpec, space: Space, sweep: Sweep, folder: Path) -> None:
@@ -93,16 +96,8 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=Path("runs/thermal-study"))
     options = parser.parse_args()
     save_networks(*prepare(STUDIES[0], options), options.output / "networks")
-    sections = {
-        study.name: {"title": study.title, "tests": {}, **search_thermal(*prepare(study, options))}
-        for study in STUDIES
-    }
-    for picker, study in product(("paper", "hwflow"), STUDIES):
-        if study.fresh_seeds:
-            section, (_, space, sweep) = sections[study.name], prepare(study, options)
-            step = study.papers_step if picker == "paper" else section["thermal"]["selected_step"]
-            section["tests"][picker] = retest(study, step, space, sweep)
-            (options.output / "study.json").write_text(json.dumps(sections))
+    sections = {study.name: run_study(study, options) for study in STUDIES}
+    (options.output / "study.json").write_text(json.dumps(sections))
 
 
 if __name__ == "__main__":

@@ -83,19 +83,18 @@ def print_walks(sections: dict[str, Any], runs: pd.DataFrame) -> None:
 def print_tests(sections: dict[str, Any], runs: pd.DataFrame) -> None:
     print("| Data | Step | Seeds | Against | Rob | Acc |\n" + "|---" * 6 + "|")
     for name, section in sections.items():
-        for picker, test in section["tests"].items():
-            pick = f"{section['title']} | {test['step']}: {spell(test['selected']['hidden'])}"
-            if picker == "paper":
-                walk = runs[(runs.study == name) & (runs.source == "published")].set_index("k")
-                after, before = (walk.loc[k].sort_values("run") for k in (test["step"], 0))
-                rob, acc = (vars(paired_difference(after[c], before[c])) for c in ("rob", "acc"))
-                print(f"| {pick} | {len(after)} published | 64-64-64 | {gains(rob, acc)} |")
-            for baseline in (test["start"], test["uniform"]):
-                if gain := baseline.get("gain"):
-                    print(
-                        f"| {pick}, {picker} | {len(test['seeds'])} | {spell(baseline['hidden'])} "
-                        f"| {gains(gain['robustness'], gain['accuracy'])} |"
-                    )
+        if not (test := section.get("test")):
+            continue
+        pick = f"{section['title']} | {test['step']}: {spell(test['selected']['hidden'])}"
+        walk = runs[(runs.study == name) & (runs.source == "published")].set_index("k")
+        after, before = (walk.loc[k].sort_values("run") for k in (test["step"], 0))
+        rob, acc = (vars(paired_difference(after[key], before[key])) for key in ("rob", "acc"))
+        print(f"| {pick} | {len(after)}, published | 64-64-64 | {gains(rob, acc)} |")
+        for baseline in (test["start"], test["uniform"]):
+            print(
+                f"| {pick} | {len(test['seeds'])} | {spell(baseline['hidden'])} "
+                f"| {gains(baseline['gain']['robustness'], baseline['gain']['accuracy'])} |"
+            )
 
 
 def gains(rob: dict[str, float], acc: dict[str, float]) -> str:

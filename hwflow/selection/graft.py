@@ -1,5 +1,7 @@
 """Carries trained weights over to other widths."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hwflow.training.state import State
@@ -20,4 +22,4 @@ def graft(trained: State, fresh: State, rng: np.random.Generator) -> State:
         rows, columns = kept[layer], kept[layer + 1]
         weights[layer][: len(rows), : len(columns)] = trained.weights[layer][np.ix_(rows, columns)]
         norms[layer][:, : len(columns)] = trained.norms[layer][:, columns]
-    return State(weights, norms)
+    return replace(trained, weights=weights, norms=norms)

@@ -4,12 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from dask.system import CPU_COUNT
-
 from hwflow.basics.digest import digest, source_digest
 from hwflow.basics.progress import Progress, silent
 from hwflow.data.dataset import TrainingData
 from hwflow.selection.trial import Stop
+from hwflow.training.blas import blas_threads
 from hwflow.training.loop import CURVE_POINTS
 from hwflow.training.recipe import Recipe
 from hwflow.training.spec import Candidate
@@ -59,7 +58,7 @@ class LocalWorkers:
     threads: int | None  # None: the trainer's default
 
     def stack_size(self, candidates: int) -> int:
-        return CANDIDATES_PER_THREAD * (self.threads or CPU_COUNT)
+        return CANDIDATES_PER_THREAD * (self.threads or blas_threads())
 
     def train(
         self, stacks: Iterable[Stack], progress: Progress
