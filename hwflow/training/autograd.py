@@ -46,6 +46,8 @@ class AutogradLearner:
             losses = _losses(self._recipe, outputs, targets[step].T)
             self._optimiser.zero_grad()
             losses.sum().backward()
+            for weights in self._weights:
+                weights.grad.add_(weights.data, alpha=self._recipe.weight_penalty)
             for group, peak in zip(self._optimiser.param_groups, peak_rates, strict=True):
                 group["lr"] = peak * float(batches.rates[step])
             self._optimiser.step()

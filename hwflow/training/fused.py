@@ -41,6 +41,7 @@ class FusedLearner:
             float(recipe.weight_rate),
             float(recipe.norm_rate),
             float(recipe.weight_decay),
+            float(recipe.weight_penalty),
             *ADAM_BETAS,
             ADAM_EPSILON,
         )

@@ -53,6 +53,7 @@ class Settings(NamedTuple):
     weight_rate: float
     norm_rate: float
     weight_decay: float
+    weight_penalty: float
     beta_1: float
     beta_2: float
     adam_epsilon: float
@@ -143,10 +144,8 @@ def run(
             else:
                 np.dot(errors[start:end], batches.inputs[step], _matrix(net, gradient, layer))
         count, share = batches.steps_before + step + 1, batches.rates[step]
-        rate, decay = share * settings.weight_rate, settings.weight_decay
-        _adam(net.weights, gradient, settings, count, rate, decay, 1.0, net.weight_top)
-        rate = share * settings.norm_rate
-        _adam(net.affine, affine_gradient, settings, count, rate, 0.0, 1e30, net.weight_top)
+        _adam(net.weights, gradient, settings, count, share, net.weight_top)
+        _adam(net.affine, affine_gradient, settings, count, share, np.int64(-1))
     return loss, outputs[firsts[last] :]
 
 
@@ -305,20 +304,21 @@ def _adam(
     gradient: np.ndarray,
     settings: Settings,
     count: int,
-    rate: float,
-    decay: float,
-    limit: float,
+    share: float,
     top: int,
 ) -> None:
-    """AdamW, clipping and quantisation in one pass."""
+    """AdamW, clipping and quantisation in one pass. A negative `top` marks gains and biases."""
     values, means, squares, levels = table[0], table[1], table[2], table[3]
+    rate, shrink, penalty, bound = share * settings.norm_rate, _f32(1), _f32(0), _f32(1e30)
+    if top >= 0:
+        rate, penalty, bound = share * settings.weight_rate, _f32(settings.weight_penalty), _f32(1)
+        shrink = _f32(1 - rate * settings.weight_decay)
     correction = np.sqrt(1 - settings.beta_2 ** float(count))
     stride = _f32(rate * correction / (1 - settings.beta_1 ** float(count)))
-    epsilon, shrink = _f32(settings.adam_epsilon * correction), _f32(1 - rate * decay)
+    epsilon, highest = _f32(settings.adam_epsilon * correction), _f32(top)
     new_1, new_2 = _f32(1 - settings.beta_1), _f32(1 - settings.beta_2)
-    bound, highest = _f32(limit), _f32(top)
     for i in range(len(gradient)):
-        slope = gradient[i] + _TINY
+        slope = gradient[i] + penalty * values[i] + _TINY
         mean = means[i] = means[i] + new_1 * (slope - means[i])
         square = squares[i] = squares[i] + new_2 * (slope * slope - squares[i])
         value = values[i] * shrink - stride * mean / (np.sqrt(square) + epsilon)

@@ -13,6 +13,7 @@ from hwflow.training.spec import Candidate
 # Where the ReLU clips, in standard deviations of a fresh neuron: finer grids can reach further.
 _RELU_LIMITS = {1: 1.0, 2: 2.0, 3: 2.5, 4: 3.0}
 _WIDEST_RELU_LIMIT = 4.0
+_HIDDEN_NOISE_SHARE = 0.125  # more than this before the last layer costs accuracy
 _MUTED_BELOW = 0.3  # a pixel's own variance, as a share of the noise's
 
 
@@ -65,7 +66,9 @@ class Quantisers:
     def noise_spreads(self, widths: Sequence[int], recipe: Recipe) -> np.ndarray:
         """The standard deviation of the noise that hardening adds to each layer's sums."""
         limits = [self.feeding(layer).limit for layer in range(len(widths) - 1)]
-        return recipe.upset_noise * np.sqrt(widths[:-1]) * limits
+        spreads = recipe.upset_noise * np.sqrt(widths[:-1]) * limits
+        spreads[:-1] *= _HIDDEN_NOISE_SHARE
+        return spreads
 
 
 def muted_features(data: TrainingData, candidate: Candidate, recipe: Recipe) -> tuple[int, ...]:

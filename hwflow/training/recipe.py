@@ -28,12 +28,13 @@ class Recipe:
     weight_rate: float  # the peak learning rate of the latent weights
     norm_rate: float  # and of the gains and biases
     weight_decay: float = 0.0
+    weight_penalty: float = 0.0  # times a weight, joins its gradient: zeroes those of little use
     dropout: float = 0.0
     shift: bool = False
     balance: bool = False
     brevitas_only: bool = False
     frozen_share: float = 0.0  # the last part of training, in which batch norm keeps its statistics
-    upset_noise: float = 0.0  # hardening: the spread of noise on each sum, in weight steps
+    upset_noise: float = 0.0  # hardening: noise on the sums, as if each weight had this spread
 
     @property
     def pooled_scores(self) -> bool:
@@ -77,7 +78,8 @@ def default_recipe(data: TrainingData, batch_size: int | None = None) -> Recipe:
 
 
 def hardened(recipe: Recipe) -> Recipe:
-    return replace(recipe, upset_noise=0.3)
+    """Noise on the sums widens the margins, and the penalty leaves fewer bits that matter."""
+    return replace(recipe, upset_noise=0.35, weight_penalty=1.5e-5, norm_rate=0.03)
 
 
 def _has_blank_border(data: TrainingData) -> bool:

@@ -12,7 +12,7 @@ from hwflow.training.batches import BatchStream, Examples
 from hwflow.training.brevitas_mlp import BrevitasMlp
 from hwflow.training.padded import PaddedStack
 from hwflow.training.quantisers import Quantisers
-from hwflow.training.recipe import ADAM_BETAS, PAPER, default_recipe
+from hwflow.training.recipe import ADAM_BETAS, PAPER, default_recipe, hardened
 from hwflow.training.spec import Candidate
 from hwflow.training.state import BIAS, GAIN, MEAN, initial_state
 from tests.training import problems
@@ -25,7 +25,7 @@ CASES = {
     "2 bits, shifted": (IMAGES, (9, 7, 5), (2, 2, 2), replace(DEFAULT, shift=True)),
     "1-bit weights": (IMAGES, (6, 3, 6), (8, 1, 4), DEFAULT),
     "1-bit activations": (IMAGES, (6, 6), (4, 8, 1), DEFAULT),
-    "hardened": (IMAGES, (9, 7), (2, 2, 2), replace(DEFAULT, upset_noise=0.2, dropout=0.1)),
+    "hardened": (IMAGES, (9, 7), (2, 2, 2), replace(hardened(DEFAULT), weight_penalty=1e-3)),
     "frozen": (IMAGES, (9, 7), (5, 7, 8), replace(DEFAULT, frozen_share=1.0)),
     "no hidden layer": (IMAGES, (), (2, 2, 2), DEFAULT),
     "regression": (PRICES, (8, 8), (8, 6, 6), default_recipe(PRICES)),
