@@ -110,7 +110,7 @@ def _map_memories(family: str) -> list[str]:
     lut_roms = "t:$mem_v2 r:WR_PORTS=0 %i a:ram_style=block %d a:rom_style=block %d"
     return [
         *(f'setattr -set ram_style "{style}" {_styled(style)}' for style in get_args(Memory)),
-        # Left to itself Yosys makes a ROM of gates: slowly, and in more LUTs than it needs.
+        # Left to itself Yosys builds a ROM from gates, with a multiplexer for each stored bit.
         f"memory_libmap -logic-cost-rom 1000 -lib lut_rom.txt {lut_roms}",
         "techmap -map lut_rom.v",
         "opt_merge -share_all",
