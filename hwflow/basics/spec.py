@@ -1,5 +1,6 @@
 """The base of every config table."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -14,8 +15,13 @@ class Spec(BaseModel):
     )
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With a leading ~ expanded. Path's own method raises on a name such as ~copy.csv."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", "."), path.expanduser()).absolute()
+    return Path((info.context or {}).get("folder", "."), user_path(path)).absolute()
 
 
 ConfigPath = Annotated[Path, AfterValidator(_from_config_folder)]

@@ -12,12 +12,15 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from hwflow.basics.background import in_background
 from hwflow.basics.digest import digest
 from hwflow.basics.process import run_tool
 from hwflow.basics.store import cache_folder
 from hwflow_board.errors import InputError, ToolError
 
 PINNED = {"verilator": "5.052", "yosys": "0.69"}
+# Conda packages embed their folder, so a marker stands in for the usual rename.
+_COMPLETE = "hwflow-complete"
 
 Announce = Callable[[str], object] | None
 """Told when a download is about to start."""
@@ -45,10 +48,16 @@ def find_tool(name: str, announce: Announce = None) -> Tool:
 def provision(title: str, specs: Sequence[str], remedy: str, announce: Announce = None) -> Path:
     """A folder in the cache with these conda-forge packages, installed on first use."""
     prefix = cache_folder() / "tools" / digest(list(specs))[:16]
-    # Conda packages embed their folder, so a marker stands in for the usual rename.
-    complete = prefix / "hwflow-complete"
-    if complete.exists():
-        return prefix
+    if not (prefix / _COMPLETE).exists():
+        # A notebook's own thread runs an event loop already, and so cannot start rattler's.
+        in_background(lambda: _provision(title, specs, prefix, remedy, announce)).result()
+    return prefix
+
+
+def _provision(
+    title: str, specs: Sequence[str], prefix: Path, remedy: str, announce: Announce
+) -> None:
+    complete = prefix / _COMPLETE
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(prefix.with_suffix(".lock")):
         if not complete.exists():
@@ -58,12 +67,12 @@ def provision(title: str, specs: Sequence[str], remedy: str, announce: Announce 
             try:
                 asyncio.run(_install(specs, prefix))
             except Exception as error:  # rattler's errors share no narrower base
+                cause = str(error).partition("\n")[0]
                 raise ToolError(
-                    f"Could not install {title} from conda-forge: {str(error).splitlines()[0]}",
+                    f"Could not install {title} from conda-forge: {cause}",
                     f"Check the network and the space in {prefix.parent}, or {remedy}.",
                 ) from error
             complete.touch()
-    return prefix
 
 
 async def _install(specs: Sequence[str], prefix: Path) -> None:

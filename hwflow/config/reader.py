@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from hwflow.basics.spec import user_path
 from hwflow.config.schema import Config, holds_path, keys
 from hwflow_board.errors import InputError
 
@@ -25,7 +26,7 @@ _LIMIT_BYTES = 2**20
 def read_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None) -> Config:
     """Paths in a file start at its folder; paths in `overrides`, at the current one."""
     if isinstance(source, str | PathLike):
-        path = Path(source)
+        path = user_path(source)
         tables, folder, title = _read_toml(path), path.parent, str(path)
     else:
         tables, folder, title = deepcopy(dict(source or {})), Path(), "The config"
@@ -77,7 +78,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 def _override(tables: dict[str, Any], dotted: str, value: Any) -> None:
     if dotted in _KEYS and holds_path(_KEYS[dotted]) and isinstance(value, str | Path):
-        value = Path(value).expanduser().absolute()
+        value = user_path(value).absolute()
     *parents, key = dotted.split(".")
     for parent in parents:
         tables = tables.setdefault(parent, {})

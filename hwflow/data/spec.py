@@ -44,7 +44,7 @@ class DataSpec(Spec):
     """Columns to use, though they look like an index, identifiers or dates."""
     task: Literal["classification", "regression"] = "classification"
     """classification or regression."""
-    noise: Annotated[float, Field(ge=0, le=1)] = 0.0
+    noise: Annotated[float, Field(ge=0, le=1, strict=True)] = 0.0
     """The chance that a pixel is inverted, in training and test."""
     test_fraction: Share = 0.2
     """The share of the rows held out for the test, where the data has no test set."""

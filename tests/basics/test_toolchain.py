@@ -1,3 +1,4 @@
+import asyncio
 import subprocess
 
 import pytest
@@ -42,3 +43,16 @@ def test_a_broken_download_is_reported_and_never_taken_for_an_install(tmp_path, 
     for _ in range(2):
         with pytest.raises(ToolError, match=r"connection reset\nCheck the network.*HWFLOW_YOSYS"):
             find_tool("yosys")
+
+
+def test_the_first_use_may_be_in_a_notebook_whose_event_loop_is_running(tmp_path, monkeypatch):
+    async def install(specs, prefix):
+        prefix.mkdir()
+
+    async def cell():
+        return find_tool("yosys")
+
+    monkeypatch.setenv("HWFLOW_CACHE", str(tmp_path))
+    monkeypatch.delenv("HWFLOW_YOSYS", raising=False)
+    monkeypatch.setattr(toolchain, "_install", install)
+    assert asyncio.run(cell()).path.is_relative_to(tmp_path)

@@ -25,6 +25,7 @@ def read(tmp_path, text, *settings):
         ("[model]\nhidden = [64, 0]", "model.hidden: 0 should be greater than or equal to 1"),
         ("[model]\ninput_bits = true", "model.input_bits: True should be a valid integer"),
         ("[data]\nnoise = nan", "data.noise: nan should be a finite number"),
+        ("[data]\nnoise = true", "data.noise: True should be a valid number"),
         ("[target]\nboard = 'Arty'", "target.board: the board must be one of Pynq-Z1"),
         ("model = 3", "model must be a table"),
         ("[model]\nqonnx = 'm.onnx'\n[search]", "remove [search] or model.qonnx"),
@@ -48,6 +49,11 @@ def test_paths_start_where_they_were_written(tmp_path):
     text = "[data]\npath = 'a.csv'\ntest_path = 'b.csv'"
     data = read(tmp_path, text, "data.test_path=2024").data
     assert (data.path, data.test_path) == (tmp_path / "a.csv", Path.cwd() / "2024")
+
+
+def test_a_tilde_is_the_home_folder_or_else_part_of_a_name(tmp_path):
+    data = read(tmp_path, "[data]\npath = '~copy.csv'", "data.test_path=~/b.csv").data
+    assert (data.path, data.test_path) == (tmp_path / "~copy.csv", Path.home() / "b.csv")
 
 
 def test_overrides_are_toml_or_plain_text(tmp_path):
