@@ -53,7 +53,7 @@ def read_truth(tables: list[Table], labels: list[str], task: str) -> Truth:
 def _read_labels(tables: list[Table], name: str) -> tuple[np.ndarray, list[Any]]:
     """Each row's place in a list of labels, which are numbers if all can be; None is no label."""
     texts: list[str] = []
-    codes, numbers = [], []
+    codes, numbers, clash = [], [], False
     for table in tables:
         places, values = table.distinct(name)
         codes.append(places + len(texts))
@@ -61,21 +61,30 @@ def _read_labels(tables: list[Table], name: str) -> tuple[np.ndarray, list[Any]]
             text = tidy(value) if isinstance(value, str | bytes) else category(value)
             texts.append("" if text in table.missing else text)
             numbers.append(_label_number(value, text, table.decimal))
+        clash |= _spelt_apart(texts[-len(values) :], numbers[-len(values) :])
     given = [
         number for text, number in zip(texts, numbers, strict=True) if text and text not in MISSING
     ]
-    if given and None not in given:
+    if given and None not in given and not clash:
         return np.concatenate(codes), [
             n if text else None for text, n in zip(texts, numbers, strict=True)
         ]
     return np.concatenate(codes), [text or None for text in texts]
 
 
+def _spelt_apart(texts: list[str], numbers: list[Label | None]) -> bool:
+    """A file writes a fraction in one way, so 1.1 beside 1.10 are two codes and no numbers."""
+    fractions = {
+        text: n for text, n in zip(texts, numbers, strict=True) if isinstance(n, float) and n % 1
+    }
+    return len(set(fractions.values())) < len(fractions)
+
+
 def _label_number(value: object, text: str, decimal: str) -> Label | None:
     """None for labels that only text can keep as they are, such as 007, 5% or TRUE."""
     if isinstance(value, bool | int):
         return value
-    if re.match(r"0\d", text) or unit(text) or text.isalpha():
+    if re.match(r"0\d", text) or unit(text) or text.lstrip("+-").isalpha():
         return None
     if re.fullmatch(r"[-+]?[0-9]+", text):
         return int(text) if len(text) <= _INT64_DIGITS else None

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TextIO
 
 import numpy as np
+import pandas as pd
 
 from hwflow.data.arrays import array_table
 from hwflow.data.fitting import describe_gaps
@@ -34,8 +35,9 @@ class Rows:
 def read_rows(path: Path, encoder: FeatureEncoder, spec: DataSpec | None = None) -> Rows:
     """From a table, an NPY or NPZ file, or IDX images. `spec` settles a text table's layout."""
     check_readable(path, "Give a file of rows to predict.")
-    missing = encoder.columns[0].missing if encoder.columns else ()
-    spec = (spec or DataSpec()).model_copy(update={"missing": missing})
+    spec = spec or DataSpec()
+    missing = (*spec.missing, *(encoder.columns[0].missing if encoder.columns else ()))
+    spec = spec.model_copy(update={"missing": missing})
     array = _read_array(path)
     if array is None:
         table = _read_table(path, encoder, spec)
@@ -47,6 +49,11 @@ def read_rows(path: Path, encoder: FeatureEncoder, spec: DataSpec | None = None)
     if array.ndim == 1 and not array.dtype.names and len(encoder.columns) > 1:
         array = array[None]
     return _named_rows(array_table(path.name, array, missing), encoder)
+
+
+def frame_rows(frame: pd.DataFrame, encoder: FeatureEncoder) -> Rows:
+    """For a table's model: read as in training, where text such as 5% was a number."""
+    return _named_rows(Table.of_frame("the rows", frame, encoder.columns[0].missing), encoder)
 
 
 def write_csv(file: TextIO, columns: Mapping[str, Sequence[object] | np.ndarray]) -> None:

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from hwflow.data.arrays import dataset_from_arrays
-from hwflow.data.rows import read_rows, write_csv
+from hwflow.data.rows import frame_rows, read_rows, write_csv
 from hwflow.data.spec import DataSpec
 from hwflow_board.errors import InputError
 from hwflow_board.features import FeatureEncoder
@@ -37,6 +37,22 @@ def test_new_rows_in_any_layout(tmp_path, table, options, rows):
     encoder = load(tmp_path, frame()).encoder
     found = features(tmp_path, encoder, table[:rows].to_csv(**{"index": False, **options}))
     np.testing.assert_array_equal(found, encoder.encode(NEW[:rows]))
+
+
+def test_a_data_frame_is_read_as_it_was_in_training():
+    table = frame().assign(mass=lambda rows: rows["mass"].astype(str) + "%")
+    encoder = dataset_from_arrays(table, DataSpec(label="kind"), 0).encoder
+    np.testing.assert_array_equal(
+        encoder.encode(frame_rows(table, encoder).raw),
+        encoder.encode(frame().assign(mass=frame()["mass"] / 100)),
+    )
+
+
+def test_new_rows_may_spell_a_gap_in_their_own_way(tmp_path):
+    encoder = load(tmp_path, frame().replace({"mass": {frame()["mass"][0]: None}})).encoder
+    NEW.assign(mass="unknown").to_csv(tmp_path / "new.csv", index=False)
+    rows = read_rows(tmp_path / "new.csv", encoder, DataSpec(missing="unknown"))
+    np.testing.assert_array_equal(encoder.encode(rows.raw), encoder.encode(NEW.assign(mass=None)))
 
 
 def test_a_model_of_unnamed_columns_takes_them_in_order(tmp_path):
