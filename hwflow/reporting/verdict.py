@@ -53,6 +53,12 @@ def best_source(results: Results, sources: Reversible[str]) -> str | None:
     return next((section for section in reversed(sources) if section in results), None)
 
 
+def whole_test_sources(results: Results) -> list[str]:
+    """A capped simulation has only the first rows, which in a sorted file are of one class."""
+    samples = results.get("test", {}).get("samples")
+    return [s for s in METRIC_SOURCES if s in results and results[s]["samples"] == samples]
+
+
 def _network(results: Results) -> Finding | None:
     if not (network := results.get("network")):
         selected = results.get("search", {}).get("selected")
@@ -79,7 +85,7 @@ def _network(results: Results) -> Finding | None:
 def _quality(results: Results) -> Finding | None:
     if "test" not in results:
         return None
-    section = best_source(results, METRIC_SOURCES) or "test"
+    section = best_source(results, whole_test_sources(results)) or "test"
     metrics = results[section]
     source = f"on {metrics['samples']:,} test samples ({METRIC_SOURCES[section]})"
     if "mae" in metrics:

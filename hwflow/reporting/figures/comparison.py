@@ -4,13 +4,13 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from hwflow.reporting.verdict import METRIC_SOURCES, RESOURCE_SOURCES, best_source
+from hwflow.reporting.verdict import RESOURCE_SOURCES, best_source, whole_test_sources
 
 _TIMING_SOURCES = ("estimate", "simulation")
 _PANELS = (
-    ("Acc, %", "accuracy", METRIC_SOURCES, "{:.2f}"),
-    ("Rob", "robustness", METRIC_SOURCES, "{:.3f}"),
-    ("Mean absolute error", "mae", METRIC_SOURCES, "{:.4g}"),
+    ("Acc, %", "accuracy", None, "{:.2f}"),
+    ("Rob", "robustness", None, "{:.3f}"),
+    ("Mean absolute error", "mae", None, "{:.4g}"),
     ("Cycles a sample", "cycles_per_sample", _TIMING_SOURCES, "{:,.0f}"),
     ("Latency, cycles", "latency_cycles", _TIMING_SOURCES, "{:,.0f}"),
     ("LUT", "lut", RESOURCE_SOURCES, "{:,.0f}"),
@@ -22,7 +22,10 @@ _PANELS = (
 def draw(runs: dict[str, dict[str, Any]]) -> dict[str, Figure]:
     panels = []
     for title, key, sources, style in _PANELS:
-        values = [run.get(best_source(run, sources) or "", {}).get(key) for run in runs.values()]
+        values = [
+            run.get(best_source(run, sources or whole_test_sources(run)) or "", {}).get(key)
+            for run in runs.values()
+        ]
         if any(values):
             panels.append((title, values, style))
     if not panels:
