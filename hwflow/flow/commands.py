@@ -5,12 +5,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
+from hwflow.basics.spec import user_path
 from hwflow.config.reader import ConfigSource, read_config
 from hwflow.data.load import fingerprint
 from hwflow.flow.device import check_vivado, implement
 from hwflow.flow.job import Job
 from hwflow.flow.output import FILES, OutputFolder
-from hwflow.flow.publish import publish
+from hwflow.flow.publish import publish, same_design
 from hwflow.flow.result import Run
 from hwflow.flow.stages import StageRunner
 from hwflow.flow.terminal import observer_for
@@ -76,7 +77,7 @@ def bitstream(
 ) -> Run:
     """Compile, then build the bitstream with Vivado. `config` may also be an output folder."""
     is_folder = False
-    if isinstance(config, str | PathLike) and (is_folder := Path(config).is_dir()):
+    if isinstance(config, str | PathLike) and (is_folder := user_path(config).is_dir()):
         keys = options.get("overrides", {})
         if output or not all(key.startswith("vivado.") for key in keys):
             raise InputError(
@@ -106,7 +107,7 @@ def _prepare(source: ConfigSource, output: Folder, options: Options) -> tuple[Jo
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
     config = read_config(source, options.get("overrides"))
     name = source if isinstance(source, str | PathLike) else config.model.qonnx or config.data.title
-    folder = OutputFolder(Path(output or Path("runs", Path(name).stem)).expanduser())
+    folder = OutputFolder.at(output or Path("runs", Path(name).stem))
     folder.check_free(FILES)
     folder.earlier_results()
     runner = StageRunner(observer_for(options.get("quiet", False)))
@@ -121,11 +122,7 @@ def _proven_elsewhere(job: Job, folder: OutputFolder) -> bool:
     results, config = folder.earlier_results(), job.config
     if "simulation" not in results or job.arrays is not None or job.module is not None:
         return False
-    then, now = (
-        {table: keys for table, keys in tables.items() if table not in ("vivado", "faults")}
-        for tables in (results["config"], config.portable())
-    )
-    if then != now:
+    if not same_design(results, config):
         return False
     has_data = config.data.path and config.data.path.exists()
     if has_data and fingerprint(config.data) != results["data"].get("source_sha256"):

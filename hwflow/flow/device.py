@@ -1,19 +1,21 @@
 """From a proven output folder to a bitstream and a board. Neither needs the data or the config."""
 
 import shutil
+import time
 from os import PathLike
 from pathlib import Path
 
 from hwflow.basics.budget import Budget
+from hwflow.basics.digest import folder_digests
 from hwflow.basics.progress import Progress
-from hwflow.compiler.build import Build
-from hwflow.flow.hardware import rtl_digest
-from hwflow.flow.output import BUNDLE, HARDWARE, VIVADO, OutputFolder, Results
+from hwflow.flow.hardware import load_proven, rtl_digest
+from hwflow.flow.output import BUNDLE, RESULTS, VIVADO, OutputFolder, Results
 from hwflow.flow.publish import amend, complete_bundle
 from hwflow.flow.result import Run
 from hwflow.flow.stages import Facts, Stage, StageRunner
 from hwflow.flow.terminal import observer_for
 from hwflow.hardware.fit import check_fit
+from hwflow.vivado.dependencies import BOARD_FILES, HLSLIB
 from hwflow.vivado.implementation import PRODUCTS, Implementation
 from hwflow.vivado.installation import find_vivado
 from hwflow.vivado.spec import VivadoSpec
@@ -24,7 +26,7 @@ _VIVADO = Stage(
     "bitstream",
     "Build the bitstream with Vivado",
     "bitstream",
-    ["hwflow.vivado", "hwflow.compiler"],
+    ["hwflow.vivado", "hwflow.compiler", "hwflow.hardware", "hwflow.network"],
     ["finn-plus"],
 )
 
@@ -39,7 +41,7 @@ def check_vivado(spec: VivadoSpec, docker: bool) -> None:
 
 
 def implement(runner: StageRunner, output: OutputFolder, spec: VivadoSpec, docker: bool) -> Results:
-    results, build = _proven(output)
+    results, build = load_proven(output)
     if docker:
         from hwflow.vivado.container import build_in_container
 
@@ -53,7 +55,8 @@ def implement(runner: StageRunner, output: OutputFolder, spec: VivadoSpec, docke
         return build_bitstream(build, spec, folder, progress).section
 
     bundle = Bundle.open(output.path / BUNDLE)
-    inputs = [rtl_digest(build), build.design, find_vivado(spec).version]
+    sources = spec.dependencies and _dependency_digests(spec.dependencies, build.design.board_name)
+    inputs = [rtl_digest(build), build.design, find_vivado(spec).version, sources]
     made = Implementation.load(runner.obtain(_VIVADO, inputs, work).folder)
     check_fit(made.core, build.design.board, Budget(**results["budget"]), "Vivado")
     with amend(output, results) as (amended, folder):
@@ -82,8 +85,10 @@ def deploy(
         raise InputError(
             "Deploy needs one board, real or virtual.", "Give USER@HOST or --virtual, not both."
         )
-    output, observer = OutputFolder(Path(folder)), observer_for(quiet)
-    results, _ = _proven(output)
+    output, observer = OutputFolder.at(folder), observer_for(quiet)
+    results, _ = load_proven(output)
+    output.check_free([RESULTS])
+    start = time.perf_counter()
     if board:
         # No progress bar: it would paint over ssh's questions.
         observer.note(f"Measuring on {board}.")
@@ -93,17 +98,15 @@ def deploy(
             measured = measure_virtual(output.path, announce=observer.note)
     with amend(output, results) as (amended, _):
         amended |= measured
+        amended["seconds"]["deploy"] = round(time.perf_counter() - start, 2)
     return Run(output.path, output.results())
 
 
-def _proven(output: OutputFolder) -> tuple[Results, Build]:
-    results, build = output.results("simulation"), Build.load(output.path / HARDWARE)
-    if rtl_digest(build) != results["fingerprints"]["rtl"]:
-        raise InputError(
-            f"{build.folder} is not the RTL that was proven: a file has changed or is missing.",
-            "Run hwflow compile again, or copy the whole output folder again.",
-        )
-    return results, build
+def _dependency_digests(folder: Path, board: str) -> list[dict[str, str]]:
+    """The user's own finn-hlslib and board files shape the DMAs and the processor's set-up."""
+    needed = filter(None, (HLSLIB, BOARD_FILES.get(board)))
+    found = (folder_digests(folder / dependency.place) for dependency in needed)
+    return [{n: sha256 for n, sha256 in files.items() if ".git/" not in n} for files in found]
 
 
 def _copy(source: Path, names: list[str], target: Path) -> None:

@@ -19,8 +19,8 @@ _MARGIN_BINS = 50
 _SCATTER_ROWS = 500
 
 
-def load_encoder(folder: Path) -> FeatureEncoder:
-    return FeatureEncoder.from_json(json.loads((folder / ENCODER).read_bytes()))
+def load_encoder(path: Path) -> FeatureEncoder:
+    return FeatureEncoder.from_json(json.loads(path.read_bytes()))
 
 
 def save_network(network: IntegerNetwork, dataset: Dataset | None, folder: Path) -> None:

@@ -12,23 +12,27 @@ from hwflow.basics.progress import Progress
 from hwflow.basics.shape import NetworkShape
 from hwflow.basics.toolchain import find_tool
 from hwflow.compiler.build import Build
-from hwflow.flow.output import DESIGN, HARDWARE, SCORES
+from hwflow.flow.output import DESIGN, HARDWARE, SCORES, OutputFolder, Results
 from hwflow.flow.stages import Facts, Product, Stage, StageRunner
 from hwflow.hardware.design import Design
 from hwflow.hardware.spec import TargetSpec
 from hwflow.network.integer import IntegerNetwork
 from hwflow.radiation.spec import FaultSpec
 from hwflow_board.accelerator import Accelerator
+from hwflow_board.errors import InputError
 from hwflow_board.manifest import Manifest
 from hwflow_board.metrics import evaluate
 
-_PLAN = Stage("plan", "Plan the accelerator", "plan", ["hwflow.hardware"])
-_COMPILE = Stage(
-    "compile", "Compile with FINN", "compile", ["hwflow.compiler", "hwflow.hardware"], ["finn-plus"]
+_PLANNING = ("hwflow.hardware", "hwflow.network")
+_COMPILING = ("hwflow.compiler", *_PLANNING)
+_SIMULATING = ("hwflow.simulation", *_COMPILING)
+_PLAN = Stage("plan", "Plan the accelerator", "plan", _PLANNING)
+_COMPILE = Stage("compile", "Compile with FINN", "compile", _COMPILING, ["finn-plus", "qonnx"])
+_SIMULATE = Stage("simulate", "Prove the RTL in Verilator", "compile", _SIMULATING)
+_SYNTHESISE = Stage(
+    "synthesise", "Count resources with Yosys", "synth", ["hwflow.synthesis", *_COMPILING]
 )
-_SIMULATE = Stage("simulate", "Prove the RTL in Verilator", "compile", ["hwflow.simulation"])
-_SYNTHESISE = Stage("synthesise", "Count resources with Yosys", "synth", ["hwflow.synthesis"])
-_FAULTS = Stage("faults", "Measure upsets", "faults", ["hwflow.radiation", "hwflow.hardware"])
+_FAULTS = Stage("faults", "Measure upsets", "faults", ["hwflow.radiation", *_SIMULATING], ["numba"])
 
 
 def plan(runner: StageRunner, shape: NetworkShape, target: TargetSpec, budget: Budget) -> Product:
@@ -125,13 +129,23 @@ def study_faults(
         )
 
     inputs = [spec, build.design, network.digest, features, truth, manifest.pixel_peak, seed]
-    return runner.obtain(_FAULTS, inputs, work)
+    return runner.obtain(_FAULTS, [inputs, rtl_digest(build), _version(runner, "verilator")], work)
 
 
 def rtl_digest(build: Build) -> str:
     """Of the sources and the memory contents."""
     files = folder_digests(build.folder)
     return digest([files.get(name) for name in (*build.sources, *build.memory_files)])
+
+
+def load_proven(output: OutputFolder) -> tuple[Results, Build]:
+    results, build = output.results("simulation"), Build.load(output.path / HARDWARE)
+    if rtl_digest(build) != results["fingerprints"]["rtl"]:
+        raise InputError(
+            f"{build.folder} is not the RTL that was proven: a file has changed or is missing.",
+            "Run hwflow compile again, or copy the whole output folder again.",
+        )
+    return results, build
 
 
 def _version(runner: StageRunner, tool: str) -> str:

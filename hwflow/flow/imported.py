@@ -16,7 +16,9 @@ from hwflow.training.spec import ModelSpec
 from hwflow_board.errors import CheckError
 
 STIMULI = "stimuli.npy"
-_IMPORT = Stage("import", "Read the QONNX model", "train", ["hwflow.network"], ["qonnx"])
+_IMPORT = Stage(
+    "import", "Read the QONNX model", "train", ["hwflow.network", "hwflow.data"], ["qonnx"]
+)
 _GENERATED_SAMPLES = 2_000
 
 

@@ -1,16 +1,14 @@
 """The order of the stages: each property runs what it needs, once."""
 
 import shutil
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
+from hwflow.basics.background import in_background
 from hwflow.basics.boards import BOARDS, Resources
 from hwflow.basics.digest import digest
 from hwflow.compiler.build import Build
@@ -28,8 +26,6 @@ from hwflow.training.recipe import Recipe
 from hwflow.training.spec import Candidate, resolve
 from hwflow_board.errors import InputError
 from hwflow_board.manifest import Manifest
-
-_T = TypeVar("_T")
 
 
 @dataclass
@@ -53,7 +49,8 @@ class Job:
     def data(self) -> Product | None:
         """None for a model from elsewhere that comes without data."""
         spec, self.fingerprints["data"] = self.config.data, None
-        if self.imports_model and not (spec.name or spec.path) and self.arrays is None:
+        described = spec.name or spec.path or spec.describes_table
+        if self.imports_model and not described and self.arrays is None:
             return None
         seed, normalise = self.config.seed, not self.imports_model
         if self.arrays is None:
@@ -157,18 +154,18 @@ class Job:
     @cached_property
     def manifest(self) -> Manifest:
         dataset, network, build = self.dataset, self.network, self.build
-        images = dataset and dataset.training.image_shape and dataset.training
+        encoder = load_encoder(self.model.folder / ENCODER)
         return Manifest(
             board=build.design.board_name,
             clock_mhz=build.design.clock_mhz,
-            encoder=load_encoder(self.model.folder),
+            encoder=encoder,
             quantiser=network.quantiser,
             input_stream=build.input_stream,
             output_stream=build.output_stream,
             decoder=network.decoder,
             classes=dataset.classes if dataset else (),
             targets=dataset.targets if dataset else (),
-            pixel_peak=images.peak if images else None,
+            pixel_peak=encoder.peak,
             network={
                 key: self.sections["network"][key] for key in ("hidden", "neurons", "weights")
             },
@@ -201,7 +198,7 @@ class Job:
     def synth(self) -> None:
         build = self.build
         # Yosys needs nothing from Verilator, so the two run side by side.
-        counting = _in_background(lambda: hardware.synthesise(self.runner, build))
+        counting = in_background(lambda: hardware.synthesise(self.runner, build))
         self.compile()
         counts = self.sections["synthesis"] = counting.result().facts
         used = Resources(**{name: counts[name] for name in asdict(Resources())})
@@ -241,17 +238,3 @@ class Job:
     def _tell(self, notes: list[str]) -> None:
         for note in notes:
             self.runner.observer.note(note)
-
-
-def _in_background(work: Callable[[], _T]) -> Future[_T]:
-    """Unlike an executor's, this thread does not hold up an error or Ctrl-C."""
-    future: Future[_T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future

@@ -2,14 +2,17 @@
 
 import json
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from filelock import FileLock
 
+from hwflow.basics.digest import file_digest, folder_digests
+from hwflow.basics.spec import user_path
 from hwflow_board.errors import InputError
 
 FORMAT_VERSION = 1
@@ -28,11 +31,16 @@ VIVADO = "vivado"
 _MADE_BY = {"network": "train", "simulation": "compile", "implementation": "bitstream"}
 
 Results = dict[str, Any]
+_Ledger = set[tuple[str, str]]  # the name and SHA-256 of each file that hwflow wrote
 
 
 @dataclass(frozen=True)
 class OutputFolder:
     path: Path
+
+    @classmethod
+    def at(cls, folder: str | PathLike[str]) -> Self:
+        return cls(user_path(folder))
 
     def results(self, needs: str | None = None) -> Results:
         """What an earlier command left here, which must include the section `needs`."""
@@ -69,21 +77,32 @@ class OutputFolder:
         except InputError:
             return {}
 
+    def file(self, name: str) -> Path:
+        """One of the files that an earlier command left here, as it left it."""
+        path = self.path / name
+        if not path.is_file() or (name, file_digest(path)) not in self._ledger():
+            raise InputError(
+                f"{path} is missing, or is not the file that hwflow wrote.",
+                "Run the config again, or copy the whole output folder again, with its .hwflow.",
+            )
+        return path
+
     def check_free(self, names: Iterable[str]) -> None:
         """Refuse to go on if one of these files is the user's own."""
-        owned = self._owned()
+        owned = {name for name, _ in self._ledger()}
         for name in names:
             target = self.path / name
             blocked = [p for p in target.parents if p.exists() and not p.is_dir()]
             if blocked or (name not in owned and (target.exists() or target.is_symlink())):
                 raise InputError(
                     f"{(blocked or [target])[0]} is in the way, and hwflow did not write it.",
-                    "Move it, or choose another output folder with -o.",
+                    "Move it, or choose another output folder with -o. "
+                    "A copy of an output folder needs its hidden .hwflow too.",
                 )
 
     @contextmanager
-    def update(self, keep: Callable[[str], bool]) -> Iterator[Path]:
-        """Yield an empty folder, then move its files in. Of hwflow's other files, `keep` some."""
+    def update(self, keep: bool) -> Iterator[Path]:
+        """Yield an empty folder, then move its files in. hwflow's others stay if `keep`."""
         staging = self._private / "staging"
         with self.lock:
             shutil.rmtree(staging, ignore_errors=True)
@@ -104,36 +123,52 @@ class OutputFolder:
         self._private.mkdir(parents=True, exist_ok=True)
         return FileLock(self._private / "lock", is_singleton=True)
 
-    def _publish(self, staging: Path, keep: Callable[[str], bool]) -> None:
-        files = {p.relative_to(staging).as_posix() for p in staging.rglob("*") if p.is_file()}
+    def _publish(self, staging: Path, keep: bool) -> None:
+        files, ledger = folder_digests(staging), self._ledger()
         self.check_free(files)
-        owned = self._owned()
-        stale = {name for name in owned - files if not keep(name)}
-        self._record(owned | files)
-        # The results go last, so that they never describe files that have not arrived.
+        kept = {(name, sha256) for name, sha256 in ledger if keep and name not in files}
+        outgoing = {name for name, _ in ledger - kept}
+        for name in outgoing:
+            self._set_aside_if_edited(name, ledger)
+        self._record(ledger | files.items())
+        # Results go first and come last, so that they never describe another design's files.
+        if not keep and RESULTS in outgoing:
+            (self.path / RESULTS).unlink(missing_ok=True)
         for name in sorted(files, key=lambda name: name == RESULTS):
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             (staging / name).replace(self.path / name)
+        stale = outgoing - files.keys()
         for name in stale:
             (self.path / name).unlink(missing_ok=True)
         for folder in sorted({p for name in stale for p in Path(name).parents[:-1]}, reverse=True):
             if (self.path / folder).is_dir() and not any((self.path / folder).iterdir()):
                 (self.path / folder).rmdir()
-        self._record((owned | files) - stale)
+        self._record(kept | files.items())
+
+    def _set_aside_if_edited(self, name: str, ledger: _Ledger) -> None:
+        """A file that the user has changed, such as the notebook, is theirs."""
+        path = self.path / name
+        if path.is_file() and (name, sha256 := file_digest(path)) not in ledger:
+            path.replace(f"{path}.edited-{sha256[:8]}")
 
     @property
     def _private(self) -> Path:
         return self.path / ".hwflow"
 
-    def _owned(self) -> set[str]:
-        ledger = self._private / "files.txt"
-        names = ledger.read_text(encoding="utf-8").splitlines() if ledger.exists() else []
+    def _ledger(self) -> _Ledger:
+        file = self._private / "files.txt"
+        lines = file.read_text(encoding="utf-8").splitlines() if file.exists() else []
         # The folder may come from elsewhere, so its ledger must not reach outside it.
-        return {n for n in names if n and not n.startswith("/") and ".." not in Path(n).parts}
+        return {
+            (name, sha256)
+            for name, _, sha256 in (line.partition("\t") for line in lines)
+            if name and not name.startswith("/") and ".." not in Path(name).parts
+        }
 
-    def _record(self, names: set[str]) -> None:
+    def _record(self, ledger: _Ledger) -> None:
         draft = self._private / "files.new"
-        draft.write_text("".join(f"{name}\n" for name in sorted(names)), encoding="utf-8")
+        lines = (f"{name}\t{sha256}\n" for name, sha256 in sorted(ledger))
+        draft.write_text("".join(lines), encoding="utf-8")
         draft.replace(self._private / "files.txt")
 
 

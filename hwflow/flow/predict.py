@@ -3,16 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from hwflow.compiler.build import Build
+from hwflow.basics.spec import user_path
 from hwflow.config.reader import read_config
-from hwflow.data.rows import read_rows
+from hwflow.data.rows import frame_rows, read_rows
 from hwflow.flow.evidence import load_encoder
-from hwflow.flow.output import BUNDLE, HARDWARE, NETWORK, OutputFolder
+from hwflow.flow.hardware import load_proven
+from hwflow.flow.output import BUNDLE, ENCODER, NETWORK, OutputFolder
 from hwflow.network.integer import IntegerNetwork
 from hwflow.simulation.verilator import obtain_simulator
 from hwflow_board.accelerator import Accelerator
@@ -39,18 +40,21 @@ def predict(
     `rows` is a file, an array or a DataFrame. `overrides` such as {"data.decimal": ","} settle a
     text table's layout.
     """
-    output = OutputFolder(Path(folder))
+    output = OutputFolder.at(folder)
     data = output.results("simulation" if rtl else "network").get("data", {})
-    encoder = load_encoder(output.path)
+    encoder = load_encoder(output.file(ENCODER))
     notes: tuple[str, ...] = ()
     if isinstance(rows, str | PathLike):
-        read = read_rows(Path(rows), encoder, read_config(None, overrides).data)
+        read = read_rows(user_path(rows), encoder, read_config(None, overrides).data)
+        rows, notes = read.raw, read.notes
+    elif isinstance(rows, pd.DataFrame) and encoder.columns:
+        read = frame_rows(rows, encoder)
         rows, notes = read.raw, read.notes
     if rtl:
-        simulator = obtain_simulator(Build.load(output.path / HARDWARE))
+        simulator = obtain_simulator(load_proven(output)[1])
         scores = Accelerator(output.path / BUNDLE, simulator).scores(rows)
     else:
-        scores = IntegerNetwork.load(output.path / NETWORK).scores(encoder.encode(rows))
+        scores = IntegerNetwork.load(output.file(NETWORK)).scores(encoder.encode(rows))
     if targets := data.get("targets"):
         return Predictions(scores, scores, dict(zip(targets, scores.T, strict=True)), notes)
     classes = data.get("classes") or list(range(max(scores.shape[1], 2)))

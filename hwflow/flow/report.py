@@ -3,6 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
+from hwflow.basics.spec import user_path
 from hwflow.flow.output import REPORT, OutputFolder
 from hwflow.flow.publish import amend
 from hwflow.reporting.page import is_report, render_comparison, render_report
@@ -13,14 +14,14 @@ def report(*folders: str | PathLike[str], output: str | PathLike[str] | None = N
     """Redraw one run's report.html, or compare several runs in comparison.html."""
     if not folders:
         raise InputError("No run was named.", "Give the output folder of at least one run.")
-    runs = {str(Path(folder)): OutputFolder(Path(folder)).results() for folder in folders}
+    runs = {str(Path(folder)): OutputFolder.at(folder).results() for folder in folders}
     if len(runs) == 1 and output is None:
-        run = OutputFolder(Path(folders[0]))
+        run = OutputFolder.at(folders[0])
         with amend(run, *runs.values()):
             pass  # amending nothing draws the report anew
         return run.path / REPORT
-    target = Path(output or "comparison.html")
-    if target.exists() and not is_report(target):
+    target = user_path(output or "comparison.html")
+    if target.exists() and not (target.is_file() and is_report(target)):
         raise InputError(
             f"{target} is in the way, and hwflow did not write it.", "Choose another file with -o."
         )

@@ -19,7 +19,9 @@ from hwflow.selection.spec import SearchSpec
 from hwflow.training.recipe import Recipe
 from hwflow.training.spec import Candidate, ModelSpec
 
-_DATA = Stage("data", "Read the data", "data", ["hwflow.data"], ["pandas", "scikit-learn"])
+_DATA = Stage(
+    "data", "Read the data", "data", ["hwflow.data"], ["pandas", "pyarrow", "scikit-learn"]
+)
 _SEARCH = Stage(
     "search",
     "Select the topology",
@@ -30,15 +32,16 @@ _SEARCH = Stage(
         "hwflow.network",
         "hwflow.hardware",
         "hwflow.radiation",
+        "hwflow.data",
     ],
-    ["numpy"],
+    ["numba", "scipy"],
 )
 _TRAIN = Stage(
     "train",
     "Train with Brevitas",
     "train",
-    ["hwflow.training", "hwflow.network"],
-    ["torch", "brevitas", "qonnx"],
+    ["hwflow.training", "hwflow.network", "hwflow.data"],
+    ["torch", "brevitas", "qonnx", "numba"],
 )
 
 

@@ -56,7 +56,7 @@ class StageRunner:
             (folder / _RECORD).write_text(json.dumps(record))
 
         code = [source_digest(package) for package in (*_EVERY_STAGE_USES, *stage.packages)]
-        versions = [version(library) for library in stage.libraries]
+        versions = [version(library) for library in ("numpy", *stage.libraries)]
         folder = self.store.obtain(stage.name, [inputs, code, versions], build)
         if not ran:
             self.observer.reused(stage.title)

@@ -206,6 +206,9 @@ def test_simulation_is_capped_visibly(workshop):
     assert "the first 50 of 359" in printed
     assert len(np.load(workshop.output / "scores.npy")) == 50
     assert workshop.results["test"]["samples"] == 359
+    assert f"Acc {workshop.results['test']['accuracy']:.2f}%" in printed
+    workshop.stage("train")
+    assert workshop.results["config"]["simulation"] == {"max_samples": 50}
 
 
 def test_the_exported_model_builds_again_as_a_model_from_elsewhere(workshop, tmp_path):
@@ -245,6 +248,25 @@ def test_the_selected_widths_are_the_ones_built(workshop, method):
     assert "Select the topology: reused" in workshop.stage("compile", *settings)
     assert workshop.results["network"]["hidden"] == workshop.results["search"]["selected"]
     assert workshop.results["simulation"]["mismatches"] == 0
+
+
+def test_a_search_does_not_pass_an_earlier_design_off_as_that_of_its_own_config(
+    workshop, monkeypatch
+):
+    settings = ["search.steps=2", "search.seeds=2", "search.workers=1", "model.hidden=[5, 5, 6]"]
+    workshop.stage("train", *settings)
+    workshop.stage("search", *settings)
+    assert "estimate" in workshop.results
+    fingerprint = workshop.results["fingerprints"]["search"]
+    # As if the study had come out the same: the design still differs.
+    monkeypatch.setattr("hwflow.flow.job.digest", lambda _: fingerprint)
+    workshop.stage("search", *settings, "target.clock_mhz=50")
+    assert "estimate" not in workshop.results
+
+
+def test_data_keys_without_a_path_are_not_ignored_for_a_model_from_elsewhere(workshop):
+    with pytest.raises(hwflow.InputError, match="path is not set"):
+        hwflow.train({"model": {"qonnx": "m.onnx"}, "data": {"label": "kind"}}, workshop.output)
 
 
 def test_faults_ranks_every_stored_bit(workshop):

@@ -84,6 +84,13 @@ def test_missed_timing_or_altered_rtl_gives_no_bitstream(workshop, vivado):
     )
 
 
+def test_other_board_files_give_a_new_bitstream(workshop, vivado):
+    workshop.stage("bitstream", *settings(vivado))
+    assert "Vivado: reused" in workshop.stage("bitstream", *settings(vivado))
+    (vivado.spec.dependencies / "board_files/pynq-z2/1.0/board.xml").write_text("<board/>")
+    assert "Vivado: reused" not in workshop.stage("bitstream", *settings(vivado))
+
+
 def test_docker_gets_the_folder_vivado_and_the_licence(workshop, vivado, tmp_path, monkeypatch):
     docker, licence = tmp_path / "bin/docker", tmp_path / "a,b.lic"
     docker.parent.mkdir()
@@ -117,5 +124,6 @@ def test_the_virtual_board_adds_to_the_results_and_is_never_called_a_board(works
     assert "board" not in results
     assert results["virtual_board"]["mismatches"] == 0
     assert results["virtual_board"]["robustness"] == pytest.approx(results["test"]["robustness"])
+    assert results["seconds"]["deploy"] > 0
     assert "On the virtual board" in (workshop.output / "report.html").read_text()
     assert "no bitstream yet" in workshop.call("deploy", workshop.output, "me@127.0.0.1", status=2)
