@@ -47,11 +47,10 @@ class FeatureEncoder:
         if not self.columns:
             return self._numbers(raw)
         read = [c.read(values) for c, values in zip(self.columns, self._cells(raw), strict=True)]
-        numbers = np.array([values for values in read if values.dtype.kind == "f"]).T
-        texts = np.array([values for values in read if values.dtype.kind == "U"]).T
-        if not len(texts):
+        kinds = [[values for values in read if values.dtype.kind == kind] for kind in "fU"]
+        parts = numbers, texts = [np.reshape(k, (len(k), len(read[0]))).T for k in kinds]
+        if not texts.shape[1]:
             return numbers
-        parts = [numbers.reshape(len(texts), -1), texts]
         fields = [(name, a.dtype, a.shape[1:]) for name, a in zip(_RECORD, parts, strict=True)]
         records = np.empty(len(texts), fields)
         records[_RECORD[0]], records[_RECORD[1]] = parts

@@ -48,6 +48,11 @@ def test_a_data_frame_is_read_as_it_was_in_training():
     )
 
 
+def test_no_rows_give_no_features(tmp_path):
+    encoder = load(tmp_path, frame()).encoder
+    assert encoder.encode(frame_rows(NEW[:0], encoder).raw).shape == (0, encoder.features)
+
+
 def test_new_rows_may_spell_a_gap_in_their_own_way(tmp_path):
     encoder = load(tmp_path, frame().replace({"mass": {frame()["mass"][0]: None}})).encoder
     NEW.assign(mass="unknown").to_csv(tmp_path / "new.csv", index=False)
