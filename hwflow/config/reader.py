@@ -21,6 +21,8 @@ ConfigSource = str | PathLike[str] | Mapping[str, Any] | None
 _KEYS = {f"{table}.{key}".lstrip("."): field for table, key, field in keys()}
 _TABLES = sorted({table for table, _, _ in keys()} - {""})
 _LIMIT_BYTES = 2**20
+_KEY_FOR_SUFFIX = dict.fromkeys((".csv", ".tsv", ".parquet", ".npz"), "data.path")
+_KEY_FOR_SUFFIX[".onnx"] = "model.qonnx"
 
 
 def read_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -28,8 +30,13 @@ def read_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None
     if isinstance(source, str | PathLike):
         path = user_path(source)
         tables, folder, title = _read_toml(path), path.parent, str(path)
-    else:
+    elif source is None or isinstance(source, Mapping):
         tables, folder, title = deepcopy(dict(source or {})), Path(), "The config"
+    else:
+        raise InputError(
+            f"The config is a {type(source).__name__}, not a TOML file or a dictionary.",
+            "Pass data as data=, and a Brevitas module as model=.",
+        )
     for dotted, value in (overrides or {}).items():
         _override(tables, dotted, value)
     try:
@@ -55,6 +62,12 @@ def parse_override(text: str) -> tuple[str, Any]:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    if key := _KEY_FOR_SUFFIX.get(path.suffix.lower()):
+        raise InputError(
+            f"{path} is not a config.",
+            f"Name it as {key}: in a config, which `hwflow init` writes, "
+            f"or with `hwflow run --set {key}=FILE`.",
+        )
     try:
         if path.stat().st_size > _LIMIT_BYTES:
             raise InputError(

@@ -39,6 +39,14 @@ def test_a_mistake_is_named(tmp_path, text, message):
     assert message in raised.value.cause
 
 
+@pytest.mark.parametrize(
+    ("source", "remedy"), [("rows.CSV", "data.path"), ("m.onnx", "model.qonnx"), ((1, 2), "data=")]
+)
+def test_data_or_a_model_in_place_of_the_config_is_shown_its_place(source, remedy):
+    with pytest.raises(InputError, match=remedy):
+        read_config(source)
+
+
 def test_a_file_from_notepad_reads_the_same(tmp_path):
     assert read(tmp_path, "\ufeffseed = 3\r\n[train]\r\nepochs = 2\r\n") == read(
         tmp_path, "seed = 3\n[train]\nepochs = 2"
