@@ -11,7 +11,7 @@ from hwflow.data.load import fingerprint
 from hwflow.flow.device import check_vivado, implement
 from hwflow.flow.job import Job
 from hwflow.flow.output import FILES, OutputFolder
-from hwflow.flow.publish import publish, same_design
+from hwflow.flow.publish import publish
 from hwflow.flow.result import Run
 from hwflow.flow.stages import StageRunner
 from hwflow.flow.terminal import observer_for
@@ -122,7 +122,11 @@ def _proven_elsewhere(job: Job, folder: OutputFolder) -> bool:
     results, config = folder.earlier_results(), job.config
     if "simulation" not in results or job.arrays is not None or job.module is not None:
         return False
-    if not same_design(results, config):
+    then, now = (
+        {table: keys for table, keys in tables.items() if table not in ("vivado", "faults")}
+        for tables in (results["config"], config.portable())
+    )
+    if then != now:
         return False
     has_data = config.data.path and config.data.path.exists()
     if has_data and fingerprint(config.data) != results["data"].get("source_sha256"):

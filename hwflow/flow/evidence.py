@@ -29,20 +29,16 @@ def save_network(network: IntegerNetwork, dataset: Dataset | None, folder: Path)
     network.save(folder / NETWORK)
 
 
-def is_regression(dataset: Dataset | None, scores: np.ndarray) -> bool:
-    return dataset.training.is_regression if dataset else scores.shape[1] == 1
-
-
 def describe_network(
     network: IntegerNetwork,
     dataset: Dataset | None,
     features: np.ndarray,
     reference_scores: np.ndarray,
     reference: str,
+    regression: bool,
 ) -> Facts:
     """The results' sections on a network, once it agrees with the model that it was read from."""
     scores, shape = network.scores(features), network.shape
-    regression = is_regression(dataset, scores)
     agreement = check_agreement(
         scores, reference_scores, reference=reference, regression=regression
     )

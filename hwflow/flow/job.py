@@ -45,6 +45,10 @@ class Job:
     def imports_model(self) -> bool:
         return bool(self.config.model.qonnx) or self.module is not None
 
+    @property
+    def is_regression(self) -> bool:
+        return self.config.data.task == "regression"
+
     @cached_property
     def data(self) -> Product | None:
         """None for a model from elsewhere that comes without data."""
@@ -123,6 +127,7 @@ class Job:
             model = software.train(self.runner, self.data, *self.selection)
         self.sections |= model.facts
         self.fingerprints["network"] = model.facts["network"]["sha256"]
+        self.fingerprints["task"] = self.config.data.task
         self.files |= {name: model.folder / name for name in (MODEL, NETWORK, ENCODER)}
         return model
 
@@ -154,7 +159,7 @@ class Job:
     @cached_property
     def manifest(self) -> Manifest:
         dataset, network, build = self.dataset, self.network, self.build
-        encoder = load_encoder(self.model.folder / ENCODER)
+        encoder, facts = load_encoder(self.model.folder / ENCODER), self.model.facts["network"]
         return Manifest(
             board=build.design.board_name,
             clock_mhz=build.design.clock_mhz,
@@ -164,11 +169,9 @@ class Job:
             output_stream=build.output_stream,
             decoder=network.decoder,
             classes=dataset.classes if dataset else (),
-            targets=dataset.targets if dataset else (),
+            targets=dataset.targets if dataset else tuple(facts.get("targets", ())),
             pixel_peak=encoder.peak,
-            network={
-                key: self.sections["network"][key] for key in ("hidden", "neurons", "weights")
-            },
+            network={key: facts[key] for key in ("hidden", "neurons", "weights")},
             budget=self.config.budget.model_dump(),
         )
 
@@ -205,6 +208,11 @@ class Job:
         check_fit(used, build.design.board, self.config.budget, "Yosys")
 
     def faults(self) -> None:
+        if self.is_regression and self.data is None:
+            raise InputError(
+                "The damage to a regression is measured against its true targets.",
+                "Give the model's data in [data].",
+            )
         self.compile()
         test = (self.dataset.test.x, self.dataset.test.y) if self.dataset else self.test_set
         spec, seed = self.config.faults or FaultSpec(), self.config.seed
@@ -225,15 +233,15 @@ class Job:
             write_bundle(folder / BUNDLE, replace(self.manifest, **timing), *self.test_set, scores)
 
     def _import_model(self) -> Product:
-        spec, seed = self.config.model, self.config.seed
+        spec, seed, regression = self.config.model, self.config.seed, self.is_regression
         if self.module is None:
-            return imported.import_model(self.runner, self.data, spec, seed)
+            return imported.import_model(self.runner, self.data, spec, seed, regression)
         if spec.qonnx or self.config.search:
             raise InputError(
                 "A module is given, and the config has model.qonnx or [search] as well.",
                 "Remove them from the config, or pass no module.",
             )
-        return imported.import_module(self.runner, self.data, spec, seed, self.module)
+        return imported.import_module(self.runner, self.data, spec, seed, regression, self.module)
 
     def _tell(self, notes: list[str]) -> None:
         for note in notes:

@@ -17,6 +17,7 @@ from hwflow.flow.output import BUNDLE, ENCODER, NETWORK, OutputFolder
 from hwflow.network.integer import IntegerNetwork
 from hwflow.simulation.verilator import obtain_simulator
 from hwflow_board.accelerator import Accelerator
+from hwflow_board.errors import InputError
 from hwflow_board.metrics import predictions
 
 
@@ -41,7 +42,13 @@ def predict(
     text table's layout.
     """
     output = OutputFolder.at(folder)
-    data = output.results("simulation" if rtl else "network").get("data", {})
+    if others := [key for key in overrides or {} if not key.startswith("data.")]:
+        raise InputError(
+            f"{others[0]} cannot change a finished run.",
+            "Set only data keys, for the rows' layout.",
+        )
+    results = output.results("simulation" if rtl else "network")
+    data = results.get("data") or results["network"]
     encoder = load_encoder(output.file(ENCODER))
     notes: tuple[str, ...] = ()
     if isinstance(rows, str | PathLike):

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from hwflow.basics.digest import file_digest, source_digest
 from hwflow.basics.store import Store
-from hwflow.config.schema import Config
 from hwflow.deployment.bundle import add_bitstream, add_resources
 from hwflow.flow.job import Job
 from hwflow.flow.output import (
@@ -30,20 +29,18 @@ _LIBRARIES = ("hwflow", "numpy", "torch", "brevitas", "qonnx", "finn-plus")
 
 def publish(job: Job, output: OutputFolder) -> Results:
     with output.lock:
-        earlier, config = output.earlier_results(), job.config.portable()
-        if earlier and not _still_hold(earlier, job):
+        earlier = output.earlier_results()
+        known = earlier.get("fingerprints", {})
+        if any(known.get(name, value) != value for name, value in job.fingerprints.items()):
             earlier = {}
         if "implementation" in earlier and not _bitstream_is_whole(output.path / VIVADO, earlier):
             del earlier["implementation"]
-        # A section that is kept keeps the table that it was made with.
-        kept = {"simulation", "faults"} & (earlier.keys() - job.sections.keys())
-        config |= {table: earlier["config"][table] for table in kept if table in earlier["config"]}
         results = {
             "format_version": FORMAT_VERSION,
             **earlier,
             **job.sections,
             "seconds": earlier.get("seconds", {}) | job.runner.seconds,
-            "config": config,
+            "config": _config(job, earlier),
             "versions": {name: version(name) for name in _LIBRARIES},
             "fingerprints": earlier.get("fingerprints", {}) | job.fingerprints,
         }
@@ -55,21 +52,13 @@ def publish(job: Job, output: OutputFolder) -> Results:
         return output.results()
 
 
-def _still_hold(earlier: Results, job: Job) -> bool:
-    known = earlier["fingerprints"]
-    if any(known.get(name, value) != value for name, value in job.fingerprints.items()):
-        return False
-    # A search alone makes no network or design to compare, so the configs must show it.
-    return "network" in job.fingerprints or same_design(earlier, job.config)
-
-
-def same_design(results: Results, config: Config) -> bool:
-    """Whether this config has the keys that gave the results' network and RTL."""
-    then, now = (
-        {table: keys for table, keys in tables.items() if table not in ("vivado", "faults")}
-        for tables in (results["config"], config.portable())
-    )
-    return then == now
+def _config(job: Job, earlier: Results) -> Results:
+    """The keys that the results were made with: a section that is kept keeps its own."""
+    kept, then = earlier.keys() - job.sections.keys(), earlier.get("config", {})
+    if "network" in kept:  # a search alone has repeated only the first part of that run
+        return dict(then)
+    tables = kept & then.keys() & {"simulation", "faults"}
+    return job.config.portable() | {table: then[table] for table in tables}
 
 
 @contextmanager

@@ -131,9 +131,8 @@ def train(runner: StageRunner, data: Product, candidate: Candidate, recipe: Reci
             "history": model.history,
             "brevitas_steps": model.brevitas_steps,
         }
-        facts = describe_network(
-            network, dataset, dataset.test.x, model.scores(dataset.test.x), "Brevitas"
-        )
+        x, regression = dataset.test.x, dataset.training.is_regression
+        facts = describe_network(network, dataset, x, model.scores(x), "Brevitas", regression)
         save_network(network, dataset, folder)
         return facts | {"training": training}
 

@@ -6,6 +6,7 @@ import torch
 from brevitas import nn as qnn
 
 import hwflow
+from hwflow_board.bundle import Bundle
 
 
 def small_module(first=None):
@@ -42,3 +43,15 @@ def test_a_module_that_is_exported_wrongly_is_refused(tmp_path):
     module = small_module().append(NegatedOnExport())
     with pytest.raises(hwflow.CheckError, match="does not predict what the module does"):
         hwflow.train({}, tmp_path, model=module, quiet=True)
+
+
+def test_a_regression_without_data_predicts_values_and_not_classes(tmp_path):
+    module, rows, config = small_module(), torch.randn(5, 6), {"data": {"task": "regression"}}
+    run = hwflow.compile(config, tmp_path, model=module, quiet=True)
+    found = hwflow.predict(run, rows.numpy())
+    np.testing.assert_allclose(found.values, module(rows).detach().numpy(), atol=1e-5)
+    assert Bundle.open(tmp_path / "bundle").manifest.targets == tuple(found.columns)
+    with pytest.raises(hwflow.InputError, match="true targets"):
+        hwflow.faults(config, tmp_path, model=module, quiet=True)
+    with pytest.raises(hwflow.InputError, match="Sigmoid"):
+        hwflow.train(config, tmp_path, model=module.append(torch.nn.Sigmoid()), quiet=True)

@@ -58,13 +58,18 @@ class Model:
                 f"{'targets' if regression else 'classes'}.",
                 "Check data.label and data.task. The classes, sorted, must be the model's outputs.",
             )
-        if regression and (left_out := _split_ending(self._chain)[1]):
+        if regression:
+            self.check_regression()
+        check_input_range(self.network.quantiser, features, self._input_scale, self._accepted_range)
+
+    def check_regression(self) -> None:
+        """Refuse an ending that keeps the order of the outputs, but not their values."""
+        if left_out := _split_ending(self._chain)[1]:
             raise refusal(
                 left_out[0],
                 "changes the outputs' values, and the hardware stops before it",
                 "For regression, end the model with its last layer or an 8-bit quantiser.",
             )
-        check_input_range(self.network.quantiser, features, self._input_scale, self._accepted_range)
 
 
 def read_model(
