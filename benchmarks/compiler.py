@@ -30,7 +30,6 @@ from tests.networks import random_codes, random_network
 
 TARGETS = {
     "dsp": TargetSpec(folding=[{"kind": "dsp"}] * 4),
-    "default": TargetSpec(),
     "max": TargetSpec(fps="max"),
 }
 PLAIN_FINN = """
