@@ -33,13 +33,13 @@ class Study:
     scheme: Scheme
     seeds: int
     fresh_seeds: int = 0
-    papers_step: int = 0  # the step that the paper picks
+    retested: tuple[int, ...] = ()  # the steps at which the paper finds a gain
 
 
 STUDIES = (
-    Study("mnist_hot2cold", "MNIST", "mnist", "hot-to-cold", 5, 10, 8),
-    Study("oddeven_hot2cold", "Odd/even", "mnist-odd-even", "hot-to-cold", 3, 5, 16),
-    Study("fashion_hot2cold", "Fashion-MNIST", "fashion-mnist", "hot-to-cold", 3, 5, 5),
+    Study("mnist_hot2cold", "MNIST", "mnist", "hot-to-cold", 5, 10, (8,)),
+    Study("oddeven_hot2cold", "Odd/even", "mnist-odd-even", "hot-to-cold", 3, 5, (16, 28)),
+    Study("fashion_hot2cold", "Fashion-MNIST", "fashion-mnist", "hot-to-cold", 3, 5, (5,)),
     Study("mnist_cold2hot", "MNIST, cold to hot", "mnist", "cold-to-hot", 3),
     Study("mnist_in2out", "MNIST, middle to outer", "mnist", "middle-to-outer", 3),
 )
@@ -64,13 +64,17 @@ def prepare(study: Study, options: argparse.Namespace) -> tuple[SearchSpec, Spac
 
 
 def run_study(study: Study, options: argparse.Namespace) -> dict[str, Any]:
-    """The walk; then the paper's step against the start and the uniform net of equal weights."""
+    """The walk; then the paper's steps against the start and a uniform net of equal weights."""
     spec, space, sweep = prepare(study, options)
-    section = {"title": study.title, **search_thermal(spec, space, sweep)}
-    if study.fresh_seeds:
-        hidden = published_move(study.scheme, 3).apply(space.start.hidden, study.papers_step)
+    section: dict[str, Any] = {
+        "title": study.title,
+        "tests": [],
+        **search_thermal(spec, space, sweep),
+    }
+    for step in study.retested:
+        hidden = published_move(study.scheme, 3).apply(space.start.hidden, step)
         rivals = train_rivals(hidden, space.seeds(study.fresh_seeds, study.seeds), space, sweep)
-        section["test"] = {"step": study.papers_step, **compare(rivals, space)}
+        section["tests"].append({"step": step, **compare(rivals, space)})
     return section
 
 

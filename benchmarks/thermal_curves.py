@@ -82,10 +82,8 @@ def print_walks(sections: dict[str, Any], runs: pd.DataFrame) -> None:
 
 def print_tests(sections: dict[str, Any], runs: pd.DataFrame) -> None:
     print("| Data | Step | Seeds | Against | Rob | Acc |\n" + "|---" * 6 + "|")
-    for name, section in sections.items():
-        if not (test := section.get("test")):
-            continue
-        pick = f"{section['title']} | {test['step']}: {spell(test['selected']['hidden'])}"
+    for name, test in ((name, test) for name in sections for test in sections[name]["tests"]):
+        pick = f"{sections[name]['title']} | {test['step']}: {spell(test['selected']['hidden'])}"
         walk = runs[(runs.study == name) & (runs.source == "published")].set_index("k")
         after, before = (walk.loc[k].sort_values("run") for k in (test["step"], 0))
         rob, acc = (vars(paired_difference(after[key], before[key])) for key in ("rob", "acc"))
