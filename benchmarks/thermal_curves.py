@@ -82,7 +82,8 @@ def print_walks(sections: dict[str, Any], runs: pd.DataFrame) -> None:
 
 def print_tests(sections: dict[str, Any], runs: pd.DataFrame) -> None:
     print("| Data | Step | Seeds | Against | Rob | Acc |\n" + "|---" * 6 + "|")
-    for name, test in ((name, test) for name in sections for test in sections[name]["tests"]):
+    tests = [(name, test) for name in sections for test in sections[name]["tests"]]
+    for name, test in tests:
         pick = f"{sections[name]['title']} | {test['step']}: {spell(test['selected']['hidden'])}"
         walk = runs[(runs.study == name) & (runs.source == "published")].set_index("k")
         after, before = (walk.loc[k].sort_values("run") for k in (test["step"], 0))
