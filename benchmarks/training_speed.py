@@ -60,7 +60,7 @@ def stacked(data, candidates, recipe, cores):
         os.environ["NUMBA_CACHE_DIR"] = empty_cache
         from hwflow.training.stack import train_stack
 
-        outcomes = train_stack(data, candidates, recipe, threads=cores)
+        outcomes = train_stack(data, candidates, recipe, curve_points=1, threads=cores)
     return [outcome.validation["accuracy"] for outcome in outcomes], time.perf_counter() - start
 
 

@@ -116,8 +116,8 @@ class BatchStream:
             order = self._rng.choice(len(data.train), shown, p=rarity / rarity.sum())
         else:
             order = self._rng.permutation(len(data.train))[:shown]
-        steps_at_once = max(1, _CHUNK_VALUES // (recipe.batch_size * data.features))
-        size = steps_at_once * recipe.batch_size
+        step_values = recipe.batch_size * max(data.features, data.outputs)
+        size = max(1, _CHUNK_VALUES // step_values) * recipe.batch_size
         for start in range(0, len(order), size):
             yield self._batches(order[start : start + size])
 

@@ -55,8 +55,10 @@ class PaddedStack(nn.Module):
             columns = sums.transpose(1, 2) if pooled else sums
             columns = functional.batch_norm(
                 columns.reshape(-1, affine.shape[1]),
-                *fixed.statistics,
-                *affine,
+                fixed.statistics[0],
+                fixed.statistics[1],
+                affine[GAIN],
+                affine[BIAS],
                 self.training and not frozen and (pooled or not last),
                 NORM_MOMENTUM,
                 NORM_EPSILON,
