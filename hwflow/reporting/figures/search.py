@@ -97,9 +97,10 @@ def _cell_curves(axes: Axes, grid: dict[str, Any], records: list[dict[str, Any]]
 
 
 def _front(pareto: dict[str, Any]) -> Figure:
-    """Accuracy against each other objective."""
+    """Accuracy against each other objective in which the networks differ."""
     quality, *others = pareto["objectives"]
-    rows, others = pareto["networks"], others or ["neurons"]
+    rows = pareto["networks"]
+    others = [name for name in others if len({row[name] for row in rows}) > 1] or ["neurons"]
     lines = -(-len(others) // 3)
     figure = Figure(figsize=(10, 0.4 + 2.8 * lines), layout="constrained")
     for index, objective in enumerate(others, start=1):
@@ -124,6 +125,7 @@ def _front(pareto: dict[str, Any]) -> Figure:
         for row in marks["on the front"][0]:
             place = row[objective], row[quality]
             axes.annotate(row["point"], place, (5, 3), textcoords="offset points", fontsize=7)
+        axes.locator_params("x", nbins=5)
         axes.set(xlabel=_OBJECTIVES[objective], ylabel=_OBJECTIVES[quality])
     figure.legend(
         *axes.get_legend_handles_labels(), loc="outside upper center", ncols=6, frameon=False
