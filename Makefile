@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test check docker-check
+.PHONY: demo test check bench docker-check
 
 demo: $(INSTALLED)
 	$(BIN)/hwflow run -o runs/demo
@@ -15,6 +15,13 @@ check: $(INSTALLED)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Every command, then the benchmarks that have a peer and need no download.
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.tables_reading
+	$(BIN)/python -m benchmarks.folding
+	$(BIN)/python -m benchmarks.compiler
 
 # Builds the image with no Docker engine and runs the demo in it. Needs root, buildah, debootstrap.
 docker-check:

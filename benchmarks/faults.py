@@ -1,6 +1,6 @@
 """Times the exhaustive upset campaign against rerunning the network in float32 for each upset.
 
-    python benchmarks/faults.py MNIST_FOLDER [CASE ...]
+    python -m benchmarks.faults MNIST_FOLDER [CASE ...]
 
 A case is hidden widths and the input, weight and activation bits, such as 64-64-64:8,4,4.
 """

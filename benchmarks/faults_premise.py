@@ -1,6 +1,6 @@
 """Does Rob, or rho, predict the damage that upsets do? Asked of the hot-to-cold walk on MNIST.
 
-    python benchmarks/faults_premise.py MNIST_FOLDER runs/thermal-study/networks
+    python -m benchmarks.faults_premise MNIST_FOLDER runs/thermal-study/networks
 
 benchmarks/thermal.py writes the networks. Rob and rho are as the search sees them, on validation
 data; the damage is measured on the test set.

@@ -1,6 +1,6 @@
 """Checks the upset campaign against Verilator, with bits really inverted in the memory files.
 
-    python benchmarks/faults_rtl.py MNIST_FOLDER
+    python -m benchmarks.faults_rtl MNIST_FOLDER
 
 The network is MNIST's 784-64-64-64-10 at 2 bits, with both kinds of matrix layer.
 """

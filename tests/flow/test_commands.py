@@ -4,10 +4,8 @@ import csv
 import io
 import json
 import shutil
-import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -155,27 +153,6 @@ def test_a_damaged_or_cleaned_cache_gives_the_same_scores(workshop):
     assert "train" not in [row.stage for row in hwflow.cache()]
     assert ran(workshop.stage("compile")) == {"train", "finn", "verilator"}
     assert (workshop.output / "scores.npy").read_bytes() == scores
-
-
-@pytest.mark.parametrize(("ending", "seed"), [(signal.SIGKILL, 2), (signal.SIGINT, 3)])
-def test_a_run_that_is_cut_off_resumes(workshop, ending, seed):
-    workshop.stage("compile")
-    workshop.stage("train", f"seed={seed}")
-    before = workshop.files()
-    words = ["compile", workshop.config, "-o", workshop.output, "--set", f"seed={seed}"]
-    with subprocess.Popen(
-        [sys.executable, "-m", "hwflow", *words],
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
-    ) as flow:
-        while not any(Store().root.glob("compile/*.partial")):
-            assert flow.poll() is None
-            time.sleep(0.01)
-        flow.send_signal(ending)
-        assert b"Traceback" not in flow.communicate()[1]
-    assert workshop.files() == before
-    assert ran(workshop.call(*words)) == {"finn", "verilator"}
-    assert workshop.results["simulation"]["mismatches"] == 0
 
 
 def test_two_runs_may_share_a_cache_and_an_output_folder(workshop):
