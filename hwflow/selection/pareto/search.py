@@ -105,7 +105,7 @@ def _describe(explorer: Explorer, baselines: Baselines, complete: bool) -> dict[
     ]
     epochs = ranked[0].trials[0].record()["epochs"]
     summary = [
-        f"Selected {name_point(rows[0])}: the best by validation {goal.metric}"
+        f"Selected {name_point(rows[0])}: the best by {goal.metric}"
         f"{'' if np.isinf(goal.max_error) else ' that is accurate enough'}, of "
         f"{len(explorer.screened)} networks screened and {len(rows)} trained for {epochs} epochs. "
         f"The front has {len(front)} points; search.point builds any of them."
