@@ -16,7 +16,7 @@ check: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Every command, then the benchmarks that have a peer and need no download.
+# Every command, then the benchmarks that have a peer and need no data set.
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.tables_reading
