@@ -125,7 +125,7 @@ def _front(pareto: dict[str, Any]) -> Figure:
         for row in marks["on the front"][0]:
             place = row[objective], row[quality]
             axes.annotate(row["point"], place, (5, 3), textcoords="offset points", fontsize=7)
-        axes.locator_params("x", nbins=5)
+        axes.locator_params("x", nbins=4)
         axes.set(xlabel=_OBJECTIVES[objective], ylabel=_OBJECTIVES[quality])
     figure.legend(
         *axes.get_legend_handles_labels(), loc="outside upper center", ncols=6, frameon=False
