@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import subprocess
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -61,6 +62,15 @@ def run_tool(
             f"Its log, which begins with the command to repeat it, is {log}",
         )
     return printed
+
+
+def ask_tool(name: str, command: Sequence[str | Path], *, timeout_s: float) -> str:
+    """A program's short answer, such as its version. The log stays only if it fails."""
+    with tempfile.NamedTemporaryFile(suffix=".log", delete=False) as file:
+        log = Path(file.name)
+    printed = run_tool(name, command, log=log, timeout_s=timeout_s)
+    log.unlink()
+    return printed.strip()
 
 
 def _first_error(printed: str) -> str:

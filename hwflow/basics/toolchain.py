@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -14,7 +13,7 @@ from filelock import FileLock
 
 from hwflow.basics.background import in_background
 from hwflow.basics.digest import digest
-from hwflow.basics.process import run_tool
+from hwflow.basics.process import ask_tool
 from hwflow.basics.store import cache_folder
 from hwflow_board.errors import InputError, ToolError
 
@@ -94,10 +93,7 @@ def _own_tool(name: str, program: str, setting: str) -> Tool:
     if (found := shutil.which(Path(program).expanduser())) is None:
         raise InputError(f"{setting} is {program}, which is not a program.", remedy)
     path = Path(found).absolute()
-    with tempfile.NamedTemporaryFile(suffix=".log", delete=False) as file:
-        log = Path(file.name)
-    printed = run_tool(name, [path, "--version"], log=log, timeout_s=30).strip()
-    log.unlink()
+    printed = ask_tool(name, [path, "--version"], timeout_s=30)
     if (match := re.match(rf"{name} (\d+\.\d+)\S*", printed, re.IGNORECASE)) is None:
         raise InputError(f"{setting} is {program}, which is not {name}.", remedy)
     if _numbers(match[1]) < _numbers(PINNED[name]):

@@ -3,7 +3,6 @@
 import os
 import shlex
 import shutil
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,7 +12,7 @@ from pathlib import Path
 from joblib import cpu_count
 
 from hwflow.basics.digest import file_digest
-from hwflow.basics.process import run_tool
+from hwflow.basics.process import ask_tool, run_tool
 from hwflow.basics.store import Store
 from hwflow.basics.toolchain import Tool, find_tool
 from hwflow.compiler.build import Build
@@ -155,14 +154,6 @@ def _toolchain(verilator: Tool, compiler: str) -> _Toolchain:
             f"Simulation needs a C++ compiler, and {words[0]} was not found.",
             "Install one (g++ on Debian and Ubuntu), or name yours in the CXX variable.",
         )
-    root = _ask("Verilator", [verilator.path, "--getenv", "VERILATOR_ROOT"]).splitlines()[-1]
-    version = _ask("The C++ compiler", [*words, "--version"])
-    return _Toolchain(verilator, Path(root, "include"), words, version)
-
-
-def _ask(name: str, command: Sequence[str | Path]) -> str:
-    with tempfile.NamedTemporaryFile(suffix=".log", delete=False) as file:
-        log = Path(file.name)
-    printed = run_tool(name, command, log=log, timeout_s=60)
-    log.unlink()
-    return printed.strip()
+    root = ask_tool("Verilator", [verilator.path, "--getenv", "VERILATOR_ROOT"], timeout_s=60)
+    version = ask_tool("The C++ compiler", [*words, "--version"], timeout_s=60)
+    return _Toolchain(verilator, Path(root.splitlines()[-1], "include"), words, version)
