@@ -6,6 +6,7 @@ from pydantic import Field, StrictInt
 
 from hwflow.basics.shape import NetworkShape
 from hwflow.basics.spec import Count, Spec
+from hwflow.basics.topology import spell
 from hwflow_board.errors import InputError
 
 _Allowance = Annotated[StrictInt, Field(ge=0)]
@@ -33,7 +34,7 @@ class Budget(Spec):
         ):
             if limit is not None and used > limit:
                 raise InputError(
-                    f"The network {'-'.join(map(str, shape.widths))} has {used:,} {key}, "
+                    f"The network {spell(shape.widths)} has {used:,} {key}, "
                     f"but budget.{key} is {limit:,}.",
                     f"Use fewer or narrower hidden layers, or raise budget.{key}.",
                 )

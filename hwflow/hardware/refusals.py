@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from hwflow.basics.boards import Board
 from hwflow.basics.budget import Budget
 from hwflow.basics.shape import NetworkShape
+from hwflow.basics.topology import spell
 from hwflow.hardware.design import Design
 from hwflow.hardware.estimate import estimate_design
 from hwflow.hardware.fit import core_limits, excesses
@@ -83,7 +84,7 @@ def too_slow(
 
 
 def _title(shape: NetworkShape, pins: Sequence[PinnedFolding] = ()) -> str:
-    return f"The network {'-'.join(map(str, shape.widths))}" + (", as pinned," if pins else "")
+    return f"The network {spell(shape.widths)}" + (", as pinned," if pins else "")
 
 
 def _excesses(design: Design, budget: Budget) -> str:

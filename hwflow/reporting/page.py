@@ -12,6 +12,7 @@ import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from hwflow.basics.topology import spell
 from hwflow.reporting import verdict
 from hwflow_board.summary import summary
 
@@ -84,7 +85,7 @@ def _render(sections: Sequence[str], results: dict[str, Any], **context: Any) ->
         lstrip_blocks=True,
     )
     templates.filters["count"] = lambda number: f"{number:,.0f}"
-    templates.filters["widths"] = lambda widths: "-".join(map(str, widths))
+    templates.filters["widths"] = spell
     templates.filters["upper_first"] = lambda text: text[:1].upper() + text[1:]
     templates.filters["toml"] = lambda value: json.dumps(value, ensure_ascii=False)
     templates.globals |= {

@@ -4,6 +4,8 @@ from collections.abc import Reversible
 from dataclasses import dataclass
 from typing import Any
 
+from hwflow.basics.topology import spell
+
 Results = dict[str, Any]
 
 RESOURCES = {"lut": "LUT", "ff": "FF", "bram18": "BRAM18", "dsp": "DSP"}
@@ -62,7 +64,7 @@ def whole_test_sources(results: Results) -> list[str]:
 def _network(results: Results) -> Finding | None:
     if not (network := results.get("network")):
         selected = results.get("search", {}).get("selected")
-        return selected and Finding("Selected", _dashed(selected), f"{sum(selected)} neurons")
+        return selected and Finding("Selected", spell(selected), f"{sum(selected)} neurons")
     layers = network["layers"]
     bits = [
         f"{'/'.join(str(n) for n in dict.fromkeys(widths))}-bit {name}"
@@ -77,7 +79,7 @@ def _network(results: Results) -> Finding | None:
     neurons = f"{network['neurons']:,}{f' of {budget:,}' if budget else ''} neurons"
     return Finding(
         "Network",
-        _dashed([layers[0]["inputs"], *(layer["outputs"] for layer in layers)]),
+        spell([layers[0]["inputs"], *(layer["outputs"] for layer in layers)]),
         f"{neurons}, {network['weights']:,} weights; {', '.join(bits)}",
     )
 
@@ -150,7 +152,3 @@ def _fit(results: Results) -> Finding | None:
         f"{counts} ({RESOURCE_SOURCES[section]})",
         passed=fits,
     )
-
-
-def _dashed(widths: list[int]) -> str:
-    return "-".join(map(str, widths))
