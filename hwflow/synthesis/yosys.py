@@ -4,8 +4,8 @@ import json
 import shutil
 from collections import Counter
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,8 @@ def synthesise_units(
     copy_inputs(build, yosys, work)
     shares = _shares(build, units, processes or cpu_count())
     cells: dict[str, Counter[str]] = {}
-    with ThreadPoolExecutor(len(shares)) as pool:
+    # Unlike an executor, this pool does not wait for Yosys after Ctrl-C.
+    with ThreadPool(len(shares)) as pool:
         for found in pool.map(lambda share: _run(yosys, build, board, share, work), shares):
             cells |= found
     counts = {
