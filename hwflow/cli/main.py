@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 import click
 
 from hwflow.cli import folders, setup, stages
+from hwflow.cli.ctrl_c import dependable_ctrl_c
 from hwflow.cli.topology import topology
 from hwflow_board.errors import HwflowError
 
@@ -15,7 +16,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with dependable_ctrl_c():
+                return super().invoke(ctx)
         except HwflowError as error:
             _fail(f"Error: {error}", error.exit_status)
         except BrokenPipeError:
