@@ -18,6 +18,7 @@ from hwflow_board.device import Device
 from hwflow_board.dma import Transfer
 from hwflow_board.manifest import Manifest
 from hwflow_board.metrics import evaluate
+from hwflow_board.sampling import spread_rows
 
 _TIMED_BYTES = 2**24  # of the 128 MB of contiguous memory on a Zynq-7000
 
@@ -123,8 +124,7 @@ def _noise(accelerator: Accelerator, samples: Samples, effort: Effort) -> list[d
     manifest = accelerator.manifest
     if manifest.pixel_peak is None or samples.truth is None:
         return []
-    # Evenly spread, since a test set may be sorted by class.
-    chosen = slice(None, None, -(-len(samples.raw) // effort.noise_samples))
+    chosen = spread_rows(len(samples.raw), effort.noise_samples)
     pixels = manifest.encoder.encode(samples.raw[chosen])
     truth = samples.truth[chosen]
     return noise.sweep(accelerator.feature_scores, pixels, truth, manifest.pixel_peak)

@@ -9,6 +9,7 @@ import numpy as np
 from hwflow_board.columns import CategoryColumn, NumberColumn, match_names
 from hwflow_board.errors import InputError
 from hwflow_board.features import FeatureEncoder, listing
+from hwflow_board.sampling import spread_rows
 
 MAX_CATEGORIES = 100
 _FEW_CATEGORIES = 20
@@ -76,7 +77,7 @@ class TableFit:
         has_gaps = not finite.all() and bool(np.isnan(values).any())
         if not finite.all():
             values = values[finite] if finite.any() else np.zeros(1)
-        sample = np.sort(values[:: -(-len(values) // _QUANTILE_ROWS)])
+        sample = np.sort(values[spread_rows(len(values), _QUANTILE_ROWS)])
         fill = float(sample[len(sample) // 2]) if fills else None
         if not self.normalise:
             return NumberColumn(name, fill=fill, missing=self.missing)

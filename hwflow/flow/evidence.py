@@ -14,6 +14,7 @@ from hwflow.network.agreement import check_agreement
 from hwflow.network.integer import IntegerNetwork
 from hwflow_board import metrics
 from hwflow_board.features import FeatureEncoder
+from hwflow_board.sampling import spread_rows
 
 _MARGIN_BINS = 50
 _SCATTER_ROWS = 500
@@ -59,7 +60,7 @@ def describe_network(
 def _describe_scores(scores: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
     section = {**metrics.evaluate(scores, truth), "samples": len(scores)}
     if truth.ndim == 2:
-        shown = slice(None, None, -(-len(scores) // _SCATTER_ROWS))
+        shown = spread_rows(len(scores), _SCATTER_ROWS)
         return section | {
             "scatter": {"truth": truth[shown].tolist(), "scores": scores[shown].tolist()}
         }

@@ -26,6 +26,7 @@ from hwflow.training.recipe import Recipe
 from hwflow.training.spec import Candidate, resolve
 from hwflow_board.errors import InputError
 from hwflow_board.manifest import Manifest
+from hwflow_board.sampling import spread_rows
 
 
 @dataclass
@@ -151,10 +152,11 @@ class Job:
         rows, limit = len(self.dataset.test), self.config.simulation.max_samples
         if rows > limit:
             self.runner.observer.note(
-                f"The RTL is proven on the first {limit:,} of {rows:,} test samples; "
+                f"The RTL is proven on {limit:,} of {rows:,} test samples, spread over the set; "
                 "simulation.max_samples raises that."
             )
-        return self.dataset.raw_test[:limit], self.dataset.test.y[:limit]
+        chosen = spread_rows(rows, limit)
+        return self.dataset.raw_test[chosen], self.dataset.test.y[chosen]
 
     @cached_property
     def manifest(self) -> Manifest:

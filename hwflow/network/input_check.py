@@ -5,6 +5,7 @@ import numpy as np
 from hwflow.network.stimuli import UNREACHABLE
 from hwflow_board.encoding import InputQuantiser
 from hwflow_board.errors import InputError
+from hwflow_board.sampling import spread_rows
 
 _CHECKED_VALUES = 2_000_000
 
@@ -16,7 +17,8 @@ def check_input_range(
     accepted: tuple[float, float] | None = None,
 ) -> None:
     """Refuse features that plainly do not suit the quantiser, unless they lie in `accepted`."""
-    rows = features[:: max(1, features.size // _CHECKED_VALUES)].astype(np.float32)
+    chosen = spread_rows(len(features), 1 + _CHECKED_VALUES // features.shape[1])
+    rows = features[chosen].astype(np.float32)
     inputs = rows * input_scale
     if accepted and np.mean((inputs < accepted[0]) | (inputs > accepted[1])) < 0.01:
         return

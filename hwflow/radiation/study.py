@@ -17,6 +17,7 @@ from hwflow.radiation.scrubbing import find_limit, plan_scrubbing
 from hwflow.radiation.spec import FaultSpec
 from hwflow_board.metrics import evaluate, predictions
 from hwflow_board.noise import sweep
+from hwflow_board.sampling import spread_rows
 
 RANKING_FILE = "faults.csv"
 _ACCUMULATED_SAMPLES = 10_000
@@ -44,7 +45,7 @@ def run_study(
     scores, labelled = network.scores(features), truth is not None
     truth = predictions(scores) if truth is None else truth
     metric = "mae" if truth.ndim == 2 else "accuracy"
-    chosen = _spread_rows(len(truth), _ACCUMULATED_SAMPLES)
+    chosen = spread_rows(len(truth), _ACCUMULATED_SAMPLES)
     limit = find_limit(spec, evaluate(scores[chosen], truth[chosen]))
 
     start = time.perf_counter()
@@ -83,16 +84,11 @@ def run_study(
         section["tolerance"] = spec.tolerance
     if pixel_peak is not None and simulated_scores is not None:
         progress(0, 1, "input noise, on the simulated RTL")
-        chosen = _spread_rows(len(truth), spec.noise_samples)
+        chosen = spread_rows(len(truth), spec.noise_samples)
         section["noise"] = sweep(
             simulated_scores, features[chosen], truth[chosen], pixel_peak, seed=seed
         )
     return section | {"summary": _summarise(section)}
-
-
-def _spread_rows(samples: int, most: int) -> np.ndarray:
-    """Evenly spaced, since a test file may be sorted by class."""
-    return np.arange(min(samples, most)) * samples // min(samples, most)
 
 
 def _summarise(section: dict[str, Any]) -> list[str]:

@@ -56,7 +56,7 @@ def best_source(results: Results, sources: Reversible[str]) -> str | None:
 
 
 def whole_test_sources(results: Results) -> list[str]:
-    """A capped simulation has only the first rows, which in a sorted file are of one class."""
+    """A capped simulation has only a part of the rows."""
     samples = results.get("test", {}).get("samples")
     return [s for s in METRIC_SOURCES if s in results and results[s]["samples"] == samples]
 
@@ -106,7 +106,7 @@ def _exactness(results: Results) -> Finding | None:
     run, agreement = results[section], results["agreement"]
     total = results["test" if "test" in results else section]["samples"]
     samples = "test samples" if "test" in results else "generated inputs"
-    share = f"the first {run['samples']:,} of {total:,}" if run["samples"] < total else f"{total:,}"
+    share = f"{run['samples']:,} of {total:,}" if run["samples"] < total else f"{total:,}"
     return Finding(
         "Exact",
         f"{run['mismatches']:,} mismatches",

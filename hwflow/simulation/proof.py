@@ -72,10 +72,11 @@ def prove(
 def _first_difference(simulator: Simulator, network: IntegerNetwork, codes: np.ndarray) -> str:
     """Where the last of these samples first goes wrong."""
     traces = zip(simulator.trace(codes), network.trace(codes), strict=True)
-    for layer, (found, expected) in enumerate(traces):
+    for layer, (found, expected) in enumerate(traces, start=1):
         for neuron in np.flatnonzero(found[-1] != expected[-1]):
             return (
                 f"in layer {layer}, neuron {neuron} gives {found[-1, neuron]} where "
-                f"{expected[-1, neuron]} is right (all counted from 0)"
+                f"{expected[-1, neuron]} is right "
+                "(layers count from 1, samples and neurons from 0)"
             )
     return "every layer is right when it is replayed, so suspect the runtime's encoding or packing"

@@ -16,6 +16,7 @@ import hwflow
 from hwflow.basics import toolchain
 from hwflow.basics.store import Store
 from hwflow.flow import publish
+from hwflow_board.sampling import spread_rows
 
 STAGES = {"Read": "data", "Plan": "plan", "Train": "train", "Compile": "finn"}
 STAGES |= {"Prove": "verilator", "Count": "yosys"}
@@ -178,10 +179,17 @@ def test_a_moved_folder_predicts_what_was_simulated(workshop, tmp_path):
         assert [float(row["score_3"]) for row in rows] == scores[:, 3].tolist()
 
 
-def test_simulation_is_capped_visibly(workshop):
+def test_simulation_is_capped_visibly_to_rows_from_the_whole_set(workshop):
+    workshop.stage("compile")
+    whole = np.load(workshop.output / "bundle/test.npz")
+    whole, truth = whole["expected"], whole["truth"]
     printed = workshop.stage("compile", "simulation.max_samples=50")
-    assert "the first 50 of 359" in printed
-    assert len(np.load(workshop.output / "scores.npy")) == 50
+    assert "50 of 359" in printed
+    capped = np.load(workshop.output / "scores.npy")
+    bundled = np.load(workshop.output / "bundle/test.npz")
+    assert np.array_equal(capped, whole[spread_rows(359, 50)])
+    assert np.array_equal(bundled["expected"], capped)
+    assert np.array_equal(bundled["truth"], truth[spread_rows(359, 50)])
     assert workshop.results["test"]["samples"] == 359
     assert f"Acc {workshop.results['test']['accuracy']:.2f}%" in printed
     workshop.stage("train")

@@ -68,15 +68,15 @@ def test_one_corrupt_weight_is_caught_with_its_sample_and_layer(
     layers[layer] = replace(layers[layer], weights=weights)
     altered = replace(NETWORK, layers=tuple(layers))
     wrong = np.flatnonzero((altered.outputs(RAW) != NETWORK.outputs(RAW)).any(axis=1))
-    message = f"{len(wrong):,} of 1,201 samples. The first is sample {wrong[0]}: in layer {layer}, "
-    with pytest.raises(CheckError, match=f"{message}neuron {neuron} gives"):
+    message = f"{len(wrong):,} of 1,201 samples. The first is sample {wrong[0]}: "
+    with pytest.raises(CheckError, match=f"{message}in layer {layer + 1}, neuron {neuron} gives"):
         prove(corrupt, NETWORK, manifest, RAW)
 
 
 def test_one_corrupt_threshold_is_caught(simulator, manifest, tmp_path):
     corrupt = moved(simulator, tmp_path / "corrupt")
     threshold_cell(DESIGN, 1, 5, 1).flip(corrupt.build.folder, 2)
-    with pytest.raises(CheckError, match="in layer 1, neuron 5 gives"):
+    with pytest.raises(CheckError, match="in layer 2, neuron 5 gives"):
         prove(corrupt, NETWORK, manifest, RAW)
 
 

@@ -7,6 +7,7 @@ from qonnx.core.datatype import DataType
 
 from hwflow.network.qonnx.chain import Chain, run_steps
 from hwflow.network.qonnx.operators import QONNX_DOMAIN, refusal
+from hwflow_board.sampling import spread_rows
 
 _CALIBRATION_VALUES = 1_000_000
 # With a step this short, float32 execution of a fixed-point model stays exact.
@@ -59,7 +60,7 @@ def add_input_quantiser(
         step, zero = _grid(values.min(), values.max(), top, _STEP_DIGITS)
     else:
         assert calibration is not None
-        rows = calibration[:: max(1, calibration.size // _CALIBRATION_VALUES)]
+        rows = calibration[spread_rows(len(calibration), 1 + _CALIBRATION_VALUES // width)]
         step, zero = _calibrate(run_steps(chain.input_steps, rows.astype(float) * input_scale), top)
     _insert(proto, first.node.input[0], step, zero, bits, signed=False, narrow=False)
     return -zero * step + 0.0, (top - zero) * step

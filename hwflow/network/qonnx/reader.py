@@ -25,6 +25,7 @@ from hwflow.network.qonnx.source import load_proto
 from hwflow_board.encoding import InputQuantiser
 from hwflow_board.errors import InputError
 from hwflow_board.metrics import predictions
+from hwflow_board.sampling import spread_rows
 
 _TRIAL_ROWS = 2_000
 
@@ -196,7 +197,7 @@ def _check_width(chain: Chain, features: np.ndarray) -> None:
 
 
 def _trial(chain: Chain, calibration: np.ndarray, input_scale: float) -> np.ndarray:
-    return _execute(chain, calibration[:: max(1, len(calibration) // _TRIAL_ROWS)], input_scale)
+    return _execute(chain, calibration[spread_rows(len(calibration), _TRIAL_ROWS)], input_scale)
 
 
 def _describe_loss(before: np.ndarray, after: np.ndarray) -> str:
