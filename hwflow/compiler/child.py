@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from hwflow.basics.process import run_tool
+from hwflow.compiler.library import finn_sources
 
 
 def run_adapter(
@@ -20,6 +21,8 @@ def run_adapter(
 ) -> None:
     """Run `adapter/<program>.py`. FINN keeps its own files in `scratch`."""
     settings = {
+        # A user's own values, left from other work with FINN, would change the RTL.
+        **{setting: str(folder) for setting, folder in finn_sources().items()},
         "FINN_BUILD_DIR": str(scratch),
         # Without this, FINN reads and writes settings in the user's home folder.
         "FINN_SETTINGS": str(scratch / "settings.yaml"),

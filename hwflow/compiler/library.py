@@ -1,8 +1,9 @@
-"""Every edit that hwflow makes to its copies of FINN's RTL library."""
+"""FINN's RTL library, and the edits that hwflow makes to its copies of it."""
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from importlib.metadata import distribution
 from pathlib import Path
 
 from hwflow_board.errors import ToolError
@@ -62,6 +63,12 @@ PORTABILITY = (
 )
 
 
+def finn_sources() -> dict[str, Path]:
+    """The installed RTL and HLS sources, by the variable that tells FINN where they are."""
+    installed = Path(str(distribution("finn-plus").locate_file("finn")))
+    return {"FINN_RTLLIB": installed / "finn-rtllib", "FINN_CUSTOM_HLS": installed / "custom_hls"}
+
+
 def fixed(path: Path, fixes: Iterable[Fix]) -> bytes:
     """A library file's contents, with those of `fixes` that are meant for it."""
     name, text = path.name, path.read_text(encoding="utf-8")
@@ -72,6 +79,6 @@ def fixed(path: Path, fixes: Iterable[Fix]) -> bytes:
                 raise ToolError(
                     f"FINN's {name} is not the one that hwflow knows: it cannot be edited where "
                     f"{fix.reason}.",
-                    "Reinstall the finn-plus release that hwflow requires, and unset FINN_RTLLIB.",
+                    "Reinstall the finn-plus release that hwflow requires.",
                 )
     return text.encode()

@@ -1,25 +1,19 @@
 """Fetches MNIST and Fashion-MNIST into the cache, once, and checks them."""
 
-import gzip
-import hashlib
-import zlib
 from dataclasses import dataclass
-from http.client import HTTPException
 from pathlib import Path
-from urllib.request import urlopen
 
+from hwflow.basics.download import fetch
 from hwflow.basics.store import Store, cache_folder
 from hwflow.data.idx import FILES
-from hwflow_board.errors import ToolError
 
-_TIMEOUT_S = 30
-_MAX_BYTES = 2**26
+_REMEDY = "set data.mirror to another host, or data.path to a folder with the four IDX files"
 
 
 @dataclass(frozen=True)
 class Published:
     address: str
-    sha256: tuple[str, ...]  # of each of FILES, unpacked, so that a mirror may recompress them
+    sha256: tuple[str, ...]  # of each of FILES, unpacked
 
 
 PUBLISHED = {
@@ -52,24 +46,6 @@ def download(name: str, mirror: str | None) -> Path:
 
     def fill(folder: Path) -> None:
         for file, sha256 in zip(FILES, published.sha256, strict=True):
-            (folder / file).write_bytes(_fetch(f"{address}/{file}.gz", sha256))
+            (folder / file).write_bytes(fetch(f"{address}/{file}.gz", sha256, _REMEDY))
 
     return Store(cache_folder() / "data").obtain(name, published.sha256, fill)
-
-
-def _fetch(url: str, sha256: str) -> bytes:
-    remedy = (
-        "Check the network and try again, set data.mirror to another host, "
-        "or set data.path to a folder with the four IDX files."
-    )
-    try:
-        with urlopen(url, timeout=_TIMEOUT_S) as response, gzip.open(response) as file:
-            content = file.read(_MAX_BYTES)
-    except (OSError, EOFError, ValueError, HTTPException, zlib.error) as error:
-        raise ToolError(f"Could not download {url}: {error}.", remedy) from error
-    if (found := hashlib.sha256(content).hexdigest()) != sha256:
-        raise ToolError(
-            f"{url} is not the published file: unpacked, its checksum is {found}, not {sha256}.",
-            remedy,
-        )
-    return content

@@ -15,7 +15,7 @@ from hwflow.flow.result import Run
 from hwflow.flow.stages import Facts, Stage, StageRunner
 from hwflow.flow.terminal import observer_for
 from hwflow.hardware.fit import check_fit
-from hwflow.vivado.dependencies import BOARD_FILES, HLSLIB
+from hwflow.vivado.dependencies import find_dependencies
 from hwflow.vivado.implementation import PRODUCTS, Implementation
 from hwflow.vivado.installation import find_vivado
 from hwflow.vivado.spec import VivadoSpec
@@ -104,8 +104,7 @@ def deploy(
 
 def _dependency_digests(folder: Path, board: str) -> list[dict[str, str]]:
     """The user's own finn-hlslib and board files shape the DMAs and the processor's set-up."""
-    needed = filter(None, (HLSLIB, BOARD_FILES.get(board)))
-    found = (folder_digests(folder / dependency.place) for dependency in needed)
+    found = map(folder_digests, find_dependencies(board, folder).values())
     return [{n: sha256 for n, sha256 in files.items() if ".git/" not in n} for files in found]
 
 

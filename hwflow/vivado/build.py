@@ -12,12 +12,12 @@ from hwflow.basics.progress import Progress, silent
 from hwflow.compiler.build import Build
 from hwflow.compiler.child import run_adapter
 from hwflow.vivado import reports
-from hwflow.vivado.dependencies import copy_dependencies
+from hwflow.vivado.dependencies import find_dependencies
 from hwflow.vivado.implementation import PRODUCTS, Implementation
 from hwflow.vivado.installation import find_vivado
 from hwflow.vivado.sources import check_as_simulated, check_unchanged, stage_build, stage_finn
 from hwflow.vivado.spec import VivadoSpec
-from hwflow_board.errors import CheckError, HwflowError, InputError, ToolError
+from hwflow_board.errors import CheckError, InputError, ToolError
 
 
 def build_bitstream(
@@ -26,18 +26,15 @@ def build_bitstream(
     """Fill `folder` with the .bit, the .hwh and the reports. A failed build keeps its project."""
     vivado = find_vivado(spec)
     check_unchanged(build)
-    scratch = _safe_folder()
+    root = _temporary_root()
     progress(0, 2, "finn-hlslib and board files")
-    try:
-        copy_dependencies(build.design.board_name, spec.dependencies, scratch / "dependencies")
-    except HwflowError:
-        shutil.rmtree(scratch)
-        raise
+    dependencies = find_dependencies(build.design.board_name, spec.dependencies)
+    scratch = Path(tempfile.mkdtemp(prefix="hwflow-vivado-", dir=root))
     progress(1, 2, f"Vivado {vivado.version}, in {scratch}")
     staged = scratch / "hardware"
     stage_build(build, staged)
-    settings = {"FINN_DEPS": str(scratch / "dependencies"), "NUM_DEFAULT_WORKERS": str(spec.jobs)}
-    made = _zynq_build(staged, vivado.environment | settings | stage_finn(scratch), spec, scratch)
+    env = vivado.environment | stage_finn(dependencies, scratch)
+    made = _zynq_build(staged, env, spec, scratch)
     for product in ("bitstream", "handoff"):
         if not made[product].stat().st_size:
             raise ToolError(f"Vivado left {made[product]} empty.", "Check the disk's free space.")
@@ -61,7 +58,7 @@ def build_bitstream(
     return implementation
 
 
-def _safe_folder() -> Path:
+def _temporary_root() -> Path:
     """FINN writes paths into Tcl and shell scripts unquoted, so none of the user's reach it."""
     root = Path(tempfile.gettempdir()).resolve()
     if not re.fullmatch(r"[\w./-]+", str(root), re.ASCII):
@@ -69,7 +66,7 @@ def _safe_folder() -> Path:
             f"FINN cannot build in {root}: its scripts break on spaces and special characters.",
             "Set TMPDIR to a folder with a plain name and a few GB free.",
         )
-    return Path(tempfile.mkdtemp(prefix="hwflow-vivado-", dir=root))
+    return root
 
 
 def _zynq_build(
@@ -84,7 +81,7 @@ def _zynq_build(
         log=scratch / "finn.log",
         timeout_s=timeout_s + 600,  # so that a hung tool is named by its own deadline first
         products=[listing_file],
-        env=env,
+        env=env | {"NUM_DEFAULT_WORKERS": str(spec.jobs)},
     )
     listing = json.loads(listing_file.read_bytes())
     if "cause" in listing:

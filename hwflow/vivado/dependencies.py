@@ -1,19 +1,15 @@
 """finn-hlslib and the board files: FINN names them to Vivado without checking that they exist."""
 
-import shutil
-import tempfile
+import io
 import zipfile
 import zlib
 from dataclasses import dataclass
 from functools import partial
-from http.client import HTTPException
 from pathlib import Path
-from urllib.request import urlopen
 
+from hwflow.basics.download import fetch
 from hwflow.basics.store import Store, cache_folder
 from hwflow_board.errors import InputError, ToolError
-
-_TIMEOUT_S = 60
 
 
 @dataclass(frozen=True)
@@ -22,6 +18,7 @@ class Dependency:
     witness: str  # a pattern that some file in it must match
     url: str  # of a zip file
     inside: str  # the folder to take from that
+    sha256: str | None = None  # of the zip file, where its address names no commit
 
 
 def _github(place: str, witness: str, repository: str, commit: str, folder: str = "") -> Dependency:
@@ -46,6 +43,7 @@ BOARD_FILES = {
         "*/board.xml",
         "https://dpoauwgwqsy2x.cloudfront.net/Download/pynq-z2.zip",
         "pynq-z2",
+        "6fba4c40db5a0c480ca96b2f41719f57e83728a54ac9823578ac21667b2e4e7f",
     ),
     "Ultra96": _github(
         "board_files/ultra96v1",
@@ -64,38 +62,36 @@ BOARD_FILES = {
 }
 
 
-def copy_dependencies(board_name: str, local: Path | None, target: Path) -> None:
-    """Copy what this board needs into `target`, from `local` or else from the cache."""
-    for dependency in filter(None, (HLSLIB, BOARD_FILES.get(board_name))):
-        if local is None:
-            store = Store(cache_folder() / "tools")
-            entry = store.obtain("finn", dependency, partial(_download, dependency))
-            source = entry / dependency.inside
-        elif not any((source := local / dependency.place).glob(dependency.witness)):
-            raise InputError(
-                f"vivado.dependencies has no {dependency.place}/{dependency.witness} in {local}.",
-                f"Put the folder {dependency.inside} of {dependency.url} at {source}.",
-            )
-        shutil.copytree(source, target / dependency.place, ignore=shutil.ignore_patterns(".git"))
+def find_dependencies(board_name: str, local: Path | None) -> dict[str, Path]:
+    """The folders that this board needs, by their place: in `local`, or else in the cache."""
+    needed = filter(None, (HLSLIB, BOARD_FILES.get(board_name)))
+    return {each.place: _local(each, local) if local else _cached(each) for each in needed}
+
+
+def _local(dependency: Dependency, root: Path) -> Path:
+    folder = root / dependency.place
+    if not any(folder.glob(dependency.witness)):
+        raise InputError(
+            f"vivado.dependencies has no {dependency.place}/{dependency.witness} in {root}.",
+            f"Put the folder {dependency.inside} of {dependency.url} at {folder}.",
+        )
+    return folder
+
+
+def _cached(dependency: Dependency) -> Path:
+    store = Store(cache_folder() / "tools")
+    return store.obtain("finn", dependency, partial(_download, dependency)) / dependency.inside
 
 
 def _download(dependency: Dependency, folder: Path) -> None:
-    remedy = (
-        "Check the network and try again, or set vivado.dependencies to a folder that has that "
-        f"file's {dependency.inside} as {dependency.place}."
-    )
+    url, inside = dependency.url, dependency.inside
+    remedy = f"set vivado.dependencies to a folder with that file's {inside} as {dependency.place}"
+    content = fetch(url, dependency.sha256, remedy)
     try:
-        with (
-            urlopen(dependency.url, timeout=_TIMEOUT_S) as response,
-            tempfile.TemporaryFile(dir=folder) as file,
-        ):
-            shutil.copyfileobj(response, file)
-            with zipfile.ZipFile(file) as archive:
-                wanted = (n for n in archive.namelist() if n.startswith(f"{dependency.inside}/"))
-                archive.extractall(folder, wanted)
-    except (OSError, EOFError, HTTPException, zipfile.BadZipFile, zlib.error) as error:
-        raise ToolError(f"Could not download {dependency.url}: {error}.", remedy) from error
-    if not any((folder / dependency.inside).glob(dependency.witness)):
-        raise ToolError(
-            f"{dependency.url} has no {dependency.inside}/{dependency.witness}.", remedy
-        )
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            wanted = (name for name in archive.namelist() if name.startswith(f"{inside}/"))
+            archive.extractall(folder, wanted)
+    except (EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise ToolError(f"{url} arrived damaged: {error}.", f"Try again, or {remedy}.") from error
+    if not any((folder / inside).glob(dependency.witness)):
+        raise ToolError(f"{url} has no {inside}/{dependency.witness}.", f"Instead, {remedy}.")

@@ -3,12 +3,12 @@
 import hashlib
 import re
 import shutil
-from importlib.metadata import distribution
+from collections.abc import Mapping
 from pathlib import Path
 
 from hwflow.basics.digest import file_digest
 from hwflow.compiler.build import GRAPH, LIBRARY, Build
-from hwflow.compiler.library import CORRECTIONS, PORTABILITY, fixed
+from hwflow.compiler.library import CORRECTIONS, PORTABILITY, finn_sources, fixed
 from hwflow_board.errors import CheckError
 
 
@@ -32,16 +32,18 @@ def stage_build(build: Build, target: Path) -> None:
         wrapper.write_bytes(absolute)
 
 
-def stage_finn(target: Path) -> dict[str, str]:
-    """Copy FINN's own sources, with the corrections. Returns the settings that point FINN there."""
-    installed = Path(str(distribution("finn-plus").locate_file("finn")))
-    folders = {"FINN_RTLLIB": "finn-rtllib", "FINN_CUSTOM_HLS": "custom_hls"}
-    for name in folders.values():
-        shutil.copytree(installed / name, target / name, copy_function=shutil.copyfile)
+def stage_finn(dependencies: Mapping[str, Path], target: Path) -> dict[str, str]:
+    """Copy FINN's sources, corrected, and its dependencies. Returns the settings that name them."""
+    copies = {setting: target / folder.name for setting, folder in finn_sources().items()}
+    for setting, folder in finn_sources().items():
+        shutil.copytree(folder, copies[setting], copy_function=shutil.copyfile)
     for name in {name for fix in CORRECTIONS for name in fix.files}:
-        for path in target.rglob(name):
+        for path in copies["FINN_RTLLIB"].rglob(name):
             path.write_bytes(fixed(path, CORRECTIONS))
-    return {setting: str(target / name) for setting, name in folders.items()}
+    copies["FINN_DEPS"] = target / "dependencies"
+    for place, folder in dependencies.items():
+        shutil.copytree(folder, copies["FINN_DEPS"] / place, ignore=shutil.ignore_patterns(".git"))
+    return {setting: str(folder) for setting, folder in copies.items()}
 
 
 def check_as_simulated(build: Build, staged: Path, core_script: Path) -> int:

@@ -40,7 +40,8 @@ def test_the_graph_is_all_rtl_and_folded_as_designed(build):
     assert {name: found[name] for name in wanted} == wanted
 
 
-def test_a_build_is_the_same_wherever_and_whenever_it_is_made(build, tmp_path):
+def test_a_build_is_the_same_wherever_and_whenever_it_is_made(build, tmp_path, monkeypatch):
+    monkeypatch.setenv("FINN_RTLLIB", str(tmp_path / "another FINN"))
     again = compile_network(NETWORK, DESIGN, tmp_path / 'Zoë\'s "folder"')
     assert folder_digests(again.folder) == folder_digests(build.folder)
     assert Build.load(build.folder) == build

@@ -1,5 +1,6 @@
 """Downloads, from a server on loopback."""
 
+import hashlib
 import threading
 import zipfile
 from dataclasses import replace
@@ -10,7 +11,7 @@ from importlib.metadata import distribution
 import pytest
 
 from hwflow.vivado import dependencies
-from hwflow.vivado.dependencies import BOARD_FILES, HLSLIB, copy_dependencies
+from hwflow.vivado.dependencies import BOARD_FILES, HLSLIB, find_dependencies
 from hwflow_board.errors import ToolError
 
 
@@ -38,19 +39,33 @@ def served(tmp_path, monkeypatch):
         server.shutdown()
 
 
-def files(folder):
-    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+def files(board):
+    return {
+        f"{place}/{path.relative_to(folder)}"
+        for place, folder in find_dependencies(board, None).items()
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
 
 
-def test_only_what_the_board_needs_is_fetched_and_only_once(served, tmp_path):
-    copy_dependencies("KV260", None, tmp_path / "first")
-    assert files(tmp_path / "first") == {"finn-hlslib/dma.h", "board_files/kv260_som/1.3/board.xml"}
+def test_only_what_the_board_needs_is_fetched_and_only_once(served):
+    first = files("KV260")
+    assert first == {"finn-hlslib/dma.h", "board_files/kv260_som/1.3/board.xml"}
     for path in served.iterdir():
         path.unlink()
-    copy_dependencies("KV260", None, tmp_path / "second")
-    assert files(tmp_path / "second") == files(tmp_path / "first")
-    copy_dependencies("ZCU104", None, tmp_path / "third")
-    assert files(tmp_path / "third") == {"finn-hlslib/dma.h"}
+    assert files("KV260") == first
+    assert files("ZCU104") == {"finn-hlslib/dma.h"}
+
+
+def test_a_file_with_another_checksum_is_refused(served, monkeypatch):
+    published = (served / "board.zip").read_bytes()
+    board = replace(BOARD_FILES["KV260"], sha256=hashlib.sha256(published).hexdigest())
+    monkeypatch.setitem(BOARD_FILES, "KV260", board)
+    write_zip(served / "board.zip", [f"{board.inside}/1.4/board.xml"])
+    with pytest.raises(ToolError, match="not the published file"):
+        files("KV260")
+    (served / "board.zip").write_bytes(published)
+    assert "board_files/kv260_som/1.3/board.xml" in files("KV260")
 
 
 @pytest.mark.parametrize(
@@ -62,14 +77,13 @@ def test_only_what_the_board_needs_is_fetched_and_only_once(served, tmp_path):
     ],
     ids=["absent", "cut off", "another file"],
 )
-def test_a_failed_download_names_the_local_way_and_is_not_kept(served, tmp_path, damage):
+def test_a_failed_download_names_the_local_way_and_is_not_kept(served, damage):
     good = (served / "board.zip").read_bytes()
     damage(served / "board.zip")
     with pytest.raises(ToolError, match=r"(?s)board\.zip.*vivado\.dependencies"):
-        copy_dependencies("KV260", None, tmp_path / "first")
+        files("KV260")
     (served / "board.zip").write_bytes(good)
-    copy_dependencies("KV260", None, tmp_path / "second")
-    assert "board_files/kv260_som/1.3/board.xml" in files(tmp_path / "second")
+    assert "board_files/kv260_som/1.3/board.xml" in files("KV260")
 
 
 @pytest.mark.parametrize("dependency", [HLSLIB, *BOARD_FILES.values()], ids=lambda d: d.place)
