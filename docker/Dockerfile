@@ -13,15 +13,16 @@ RUN apt-get update -q \
     && localedef -i en_US -f UTF-8 en_US.UTF-8 \
     && rm -rf /var/lib/apt/lists/*
 
-COPY pyproject.toml README.md /opt/hwflow/source/
-COPY board /opt/hwflow/source/board
-COPY hwflow /opt/hwflow/source/hwflow
-ENV PATH=/opt/hwflow/venv/bin:$PATH LANG=en_US.UTF-8
-RUN python3 -m venv /opt/hwflow/venv \
-    && pip install --no-cache-dir /opt/hwflow/source \
-    && HWFLOW_CACHE=/opt/hwflow hwflow doctor \
-    && ln -s /opt/hwflow/tools/*/bin/verilator /opt/hwflow/tools/*/bin/yosys /usr/local/bin/ \
-    && chmod -R a+rX /opt/hwflow
+# Not in /opt: a host's Vivado may be mounted there.
+COPY pyproject.toml README.md /hwflow/source/
+COPY board /hwflow/source/board
+COPY hwflow /hwflow/source/hwflow
+ENV PATH=/hwflow/venv/bin:$PATH LANG=en_US.UTF-8
+RUN python3 -m venv /hwflow/venv \
+    && pip install --no-cache-dir /hwflow/source \
+    && HWFLOW_CACHE=/hwflow hwflow doctor \
+    && ln -s /hwflow/tools/*/bin/verilator /hwflow/tools/*/bin/yosys /usr/local/bin/ \
+    && chmod -R a+rX /hwflow
 
 # The caller's user has no account in the image, so it gets a name and a home that anyone can write.
 ENV HWFLOW_VERILATOR=verilator HWFLOW_YOSYS=yosys HOME=/tmp USER=hwflow

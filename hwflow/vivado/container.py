@@ -38,26 +38,21 @@ def build_in_container(run: Path, spec: VivadoSpec, log: Path) -> None:
     vivado, name = find_vivado(spec), f"hwflow-{uuid.uuid4().hex[:12]}"
     cache, scratch = cache_folder() / "docker", Path(tempfile.gettempdir()).resolve()
     cache.mkdir(parents=True, exist_ok=True)
-    licences = {key: os.environ[key] for key in _LICENCE_SETTINGS if os.environ.get(key)}
+    licences, licence_paths = _licences()
     env = {"HWFLOW_CACHE": cache, "TMPDIR": scratch, "XILINX_HLS": vivado.hls_folder, **licences}
     # Vivado's scripts reach into the products beside it, so its whole installation is mounted.
-    read_only = {vivado.folder.parent.parent, vivado.hls_folder, spec.dependencies}
-    read_only |= {Path(part) for value in licences.values() for part in value.split(":")}
-    # Each folder keeps its path, so that the paths in messages hold on the host too.
-    mounts = [_mount(path, path) for path in dict.fromkeys((run.resolve(), cache, scratch))]
-    mounts += sorted(_mount(p, p, "readonly") for p in read_only if p and _is_on_host(p))
-    if (default_licences := Path.home() / ".Xilinx").is_dir():
-        env["XILINXD_LICENSE_FILE"] = f"{licences.get(_LICENCE_SETTINGS[0], '')}:/licences".lstrip(
-            ":"
-        )
-        mounts.append(_mount(default_licences, Path("/licences"), "readonly"))
+    tools = filter(None, (vivado.folder.parent.parent, vivado.hls_folder, spec.dependencies))
+    modes: dict[Path, tuple[str, ...]] = dict.fromkeys((*tools, *licence_paths), ("readonly",))
+    modes |= dict.fromkeys((run.resolve(), cache, scratch), ())
     settings = {**spec.model_dump(exclude_none=True, exclude={"image"}), "path": vivado.folder}
     command = [
         *("docker", "run", "--rm", "--init", "--pull=never", f"--name={name}"),
         f"--user={os.getuid()}:{os.getgid()}",
         # A licence is tied to the host's network address, or served over its network.
         "--network=host",
-        *mounts,
+        # As in FINN's own container: without it, Vivado's licence check crashes under Docker.
+        "--env=LD_PRELOAD=/lib/x86_64-linux-gnu/libudev.so.1",
+        *(_mount(path, *flags) for path, flags in modes.items() if path.exists()),
         *(f"--env={key}={value}" for key, value in env.items()),
         *("--", spec.image, "bitstream", str(run.resolve())),
         *(f"--set=vivado.{key}={value}" for key, value in settings.items()),
@@ -71,14 +66,19 @@ def build_in_container(run: Path, spec: VivadoSpec, log: Path) -> None:
         raise
 
 
-def _is_on_host(path: Path) -> bool:
-    """A licence setting may also name a server, as port@host."""
-    return path.is_absolute() and path.exists()
+def _licences() -> tuple[dict[str, str], list[Path]]:
+    """The settings that name the user's licences, and the paths among them."""
+    named = {key: os.environ.get(key, "").split(":") for key in _LICENCE_SETTINGS}
+    # Vivado looks here unasked, but the container has another home.
+    named["XILINXD_LICENSE_FILE"].append(str(Path.home() / ".Xilinx"))
+    settings = {key: ":".join(filter(None, parts)) for key, parts in named.items() if any(parts)}
+    # The others are servers, as port@host.
+    return settings, [Path(part) for parts in named.values() for part in parts if part[:1] == "/"]
 
 
-def _mount(source: Path, target: Path, *flags: str) -> str:
-    """Docker reads the option as a line of CSV, so a comma or a quote in a path needs quoting."""
-    line = io.StringIO()
-    fields = ["type=bind", f"source={source}", f"target={target}", *flags]
+def _mount(path: Path, *flags: str) -> str:
+    """Each folder keeps its path, so that the paths in messages hold on the host too."""
+    # Docker reads the option as a line of CSV, so a comma or a quote in a path needs quoting.
+    line, fields = io.StringIO(), ["type=bind", f"source={path}", f"target={path}", *flags]
     csv.writer(line, lineterminator="").writerow(fields)
     return f"--mount={line.getvalue()}"

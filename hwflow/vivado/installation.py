@@ -20,11 +20,13 @@ class Vivado:
 
     @property
     def environment(self) -> dict[str, str]:
-        """What FINN needs of Vivado's settings64.sh."""
+        """What FINN needs of Vivado's settings64.sh, and what its own launcher adds."""
         programs = [str(self.folder / "bin"), str(self.hls_folder / "bin")]
         return {
             "XILINX_VIVADO": str(self.folder),
             "XILINX_HLS": str(self.hls_folder),
+            # Runs that start together would otherwise race for the Tcl store in ~/.Xilinx.
+            "XILINX_LOCAL_USER_DATA": "no",
             "PATH": os.pathsep.join([*programs, *os.get_exec_path()]),
         }
 

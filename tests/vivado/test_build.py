@@ -127,10 +127,12 @@ def test_the_core_lies_between_the_dmas_on_the_planned_clock(built):
     assert "CONFIG.PCW_FPGA0_PERIPHERAL_FREQMHZ 100" in settings
 
 
-def test_an_ultrascale_board_builds(fake, tmp_path):
+def test_an_ultrascale_board_builds(fake, tmp_path, monkeypatch):
+    monkeypatch.setenv("FAKE_FAULT", "record own_data $env(XILINX_LOCAL_USER_DATA)")
     build = compile_every_unit(tmp_path / "hardware", "KV260", 50)
     build_bitstream(build, fake.spec, tmp_path / "out")
     words = [word for call in fake.calls("zynq_ps") for word in call]
+    assert words[:2] == ["own_data", "no"]
     assert "xilinx.com:kv260_som:part0:1.3" in words
     assert any("CONFIG.CLKOUT1_REQUESTED_OUT_FREQ 50 " in word for word in words)
 
