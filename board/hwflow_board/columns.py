@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hwflow_board.errors import InputError
+from hwflow_board.notation import read_number
 
 # How pandas, R, SQL, Excel and the UCI archive write a missing value.
 MISSING = frozenset(
@@ -30,6 +31,7 @@ class NumberColumn:
     fill: float | None = None  # stands in for a missing value; None refuses one
     flags_missing: bool = False  # a second feature is 1 where the value is missing
     missing: tuple[str, ...] = ()  # the user's own spellings of a missing value
+    decimal: str = "."  # the mark in numbers that come as text
 
     @property
     def width(self) -> int:
@@ -62,15 +64,13 @@ class NumberColumn:
         out[1:] = missing
 
     def _number(self, value: object, row: int) -> float:
-        try:
-            if isinstance(value, (float, int)):
-                return float(value)
-            return float(category(value, self.missing) or "nan")
-        except ValueError:
+        if (found := number(value, self.decimal, self.missing)) is None:
             raise InputError(
                 f"Row {row + 1:,} has {value!r} in column {self.name!r}, which holds numbers.",
-                "Correct the value, and check the order of the columns.",
-            ) from None
+                f'Correct the value (the decimal mark is "{self.decimal}"), '
+                "and check the order of the columns.",
+            )
+        return found
 
 
 @dataclass(frozen=True)
@@ -119,6 +119,15 @@ def match_names(wanted: Iterable[str], present: Collection[str]) -> dict[str, st
         for name in wanted
         if name in exact or name.casefold() in loose
     }
+
+
+def number(value: object, decimal: str, missing: tuple[str, ...]) -> float | None:
+    """NaN if the value is missing, and None if it is no number."""
+    if isinstance(value, (float, int)):
+        return float(value)
+    if not (text := category(value, missing)):
+        return np.nan
+    return read_number(value, decimal) if isinstance(value, str) else read_number(text, ".")
 
 
 def category(value: object, missing: tuple[str, ...] = ()) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -30,7 +31,7 @@ class FeatureEncoder:
         return cls(features)
 
     def encode(self, raw: Any) -> np.ndarray:
-        """(samples, features), from an array, a DataFrame, a mapping of columns or one sample."""
+        """(samples, features), from an array, a DataFrame, named columns or rows, or one row."""
         if not self.columns:
             values = self._numbers(raw)
             return _finite(values) if self.peak is None else _pixels(values, self.peak)
@@ -42,11 +43,16 @@ class FeatureEncoder:
             start += column.width
         return encoded.T
 
+    def read(self, raw: Any) -> dict[str, np.ndarray]:
+        """Each column in use, as float64 or as text."""
+        cells = zip(self.columns, self._cells(raw), strict=True)
+        return {column.name: column.read(values) for column, values in cells}
+
     def storable(self, raw: Any) -> np.ndarray:
         """The same raw rows as one array, which can be sliced and saved without pickle."""
         if not self.columns:
             return self._numbers(raw)
-        read = [c.read(values) for c, values in zip(self.columns, self._cells(raw), strict=True)]
+        read = list(self.read(raw).values())
         kinds = [[values for values in read if values.dtype.kind == kind] for kind in "fU"]
         parts = numbers, texts = [np.reshape(k, (len(k), len(read[0]))).T for k in kinds]
         if not texts.shape[1]:
@@ -84,7 +90,7 @@ class FeatureEncoder:
         return cls(**{**_tuples(stored), "columns": columns})
 
     def _numbers(self, raw: Any) -> np.ndarray:
-        values = _array(raw)
+        values = row_array(raw)
         if values.dtype.kind not in "biuf":
             raise InputError(
                 f"The input holds {values.dtype.name} values, but the model takes numbers.",
@@ -101,13 +107,15 @@ class FeatureEncoder:
 
     def _cells(self, raw: Any) -> list[np.ndarray]:
         """The values of each column in use."""
+        if isinstance(raw, (list, tuple)) and raw and all(isinstance(r, Mapping) for r in raw):
+            raw = {key: [row.get(key) for row in raw] for key in {k: 0 for r in raw for k in r}}
         fields = getattr(getattr(raw, "dtype", None), "names", None)
         if fields == _RECORD:
             numbers, texts = (iter(np.atleast_1d(raw)[name].T) for name in _RECORD)
             return [next(texts if isinstance(c, CategoryColumn) else numbers) for c in self.columns]
         keys = list(fields or (raw.keys() if hasattr(raw, "keys") else ()))
         if keys == list(range(len(keys))):
-            rows = np.atleast_2d(_array(raw))
+            rows = np.atleast_2d(row_array(raw))
             raw = rows.reshape(len(rows), int(np.prod(rows.shape[1:]))).T
             named = {name: place for place, name in enumerate(self.names_for(len(raw)))}
         else:
@@ -120,7 +128,7 @@ class FeatureEncoder:
                 f"The rows have no column {listing(absent)}; they have {listing(keys)}.",
                 "Give every column that the model was trained on, in any order.",
             )
-        cells = [np.atleast_1d(_array(raw[named[column.name]])) for column in self.columns]
+        cells = [np.atleast_1d(row_array(raw[named[column.name]])) for column in self.columns]
         if {values.shape for values in cells} != {cells[0].shape[:1]}:
             raise InputError(
                 "The columns differ in length, or two share a name.",
@@ -129,23 +137,25 @@ class FeatureEncoder:
         return cells
 
 
-def listing(names: Any, limit: int = 12) -> str:
+def listing(names: Any, limit: int = 12, spell: Callable[[Any], str] = repr) -> str:
     """The first few of a sequence, for a message."""
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(repr(name)[:60] for name in names[:limit]) + more
+    return ", ".join(spell(name)[:60] for name in names[:limit]) + more
 
 
 def _tuples(stored: dict[str, Any]) -> dict[str, Any]:
     return {key: tuple(item) if isinstance(item, list) else item for key, item in stored.items()}
 
 
-def _array(raw: Any) -> np.ndarray:
+def row_array(raw: Any) -> np.ndarray:
+    """Numbers stay numbers beside text: as text, 1.234 might be read with a decimal comma."""
     try:
-        return np.asarray(raw)
+        values = np.asarray(raw)
     except ValueError as error:
         raise InputError(
             "The rows differ in length.", "Give the same number of values in each row."
         ) from error
+    return np.array(raw, object) if values.dtype.kind == "U" and values is not raw else values
 
 
 def _finite(values: np.ndarray) -> np.ndarray:

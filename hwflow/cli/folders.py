@@ -38,7 +38,13 @@ def predict(
 
     if output and output.exists() and not force:
         raise InputError(f"{output} exists already.", "Choose another name, or add --force.")
-    found = hwflow.predict(folder, file, rtl=rtl, overrides=dict(map(parse_override, settings)))
+    try:
+        found = hwflow.predict(folder, file, rtl=rtl, overrides=dict(map(parse_override, settings)))
+    except InputError as error:
+        if "data." not in error.remedy:
+            raise
+        hint = "predict reads no config: give a key as --set data.KEY=VALUE."
+        raise InputError(error.cause, f"{error.remedy}\n{hint}") from error
     for note in found.notes:
         click.echo(note, err=True)
     if output is None:

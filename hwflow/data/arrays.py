@@ -18,6 +18,7 @@ from hwflow.data.spec import DataSpec
 from hwflow.data.table import Table
 from hwflow.data.table_source import table_source
 from hwflow_board.errors import InputError
+from hwflow_board.features import row_array
 
 _HALF_BRIGHT = 128
 _SETS = ("data", "test data")
@@ -36,9 +37,7 @@ def dataset_from_arrays(data: Any, spec: DataSpec, seed: int, normalise: bool = 
             "or a training and a test DataFrame, and name the column to predict in data.label.",
         )
     if spec.label:
-        tables = [
-            array_table(name, part, spec.missing) for name, part in zip(_SETS, parts, strict=False)
-        ]
+        tables = [array_table(name, part, spec) for name, part in zip(_SETS, parts, strict=False)]
         source = table_source(tables, spec, normalise)
     else:
         source = _source(_SETS, parts[::2], parts[1::2], spec, normalise)
@@ -67,10 +66,10 @@ def npz_source(path: Path, spec: DataSpec, normalise: bool) -> Source:
     )
 
 
-def array_table(source: str, x: Any, missing: tuple[str, ...]) -> Table:
+def array_table(source: str, x: Any, spec: DataSpec) -> Table:
     try:
         if not isinstance(x, pd.DataFrame | pd.Series | Mapping):
-            x = np.asarray(x)
+            x = row_array(x)
             if not x.dtype.names:
                 x = x.reshape(len(x), math.prod(x.shape[1:]))
                 check_size(source, *x.shape)
@@ -80,14 +79,14 @@ def array_table(source: str, x: Any, missing: tuple[str, ...]) -> Table:
             f"{source} is not a table: {error}",
             "Give an array or a DataFrame with one row for each sample.",
         ) from error
-    return Table.of_frame(source, frame, missing)
+    return Table.of_frame(source, frame, spec)
 
 
 def _source(
     names: tuple[str, str], xs: list[Any], ys: list[Any], spec: DataSpec, normalise: bool
 ) -> Source:
     """`xs` and `ys` hold the training set and, if there is one, the test set."""
-    tables = [array_table(name, x, spec.missing) for name, x in zip(names, xs, strict=False)]
+    tables = [array_table(name, x, spec) for name, x in zip(names, xs, strict=False)]
     answers = [_answers(table, y, spec) for table, y in zip(tables, ys, strict=True)]
     labels = answers[0].names
     if len(answers[-1].names) != len(labels):
@@ -108,7 +107,7 @@ def _source(
 
 def _answers(table: Table, y: Any, spec: DataSpec) -> Table:
     """`y` as a table, whose names differ from those of `x`."""
-    answers = array_table(f"y of {table.source}", y, spec.missing)
+    answers = array_table(f"y of {table.source}", y, spec)
     frame = answers.frame
     if len(frame) != len(table.frame) or not frame.shape[1]:
         raise InputError(
@@ -131,7 +130,7 @@ def _answers(table: Table, y: Any, spec: DataSpec) -> Table:
                 "Drop it from x, or the model would be handed its answer.",
             )
         frame = frame.rename(columns={name: f"target {name}"})
-    return Table.of_frame(answers.source, frame, spec.missing)
+    return Table.of_frame(answers.source, frame, spec)
 
 
 def _are_images(x: Any) -> bool:

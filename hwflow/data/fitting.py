@@ -27,6 +27,7 @@ class TableFit:
     layout: tuple[str, ...]
     labels: tuple[str, ...]
     missing: tuple[str, ...]
+    decimal: str
     kept: frozenset[str]  # used even if they look like identifiers
     normalise: bool
     lacked_labels: bool  # rows were left out for that, and may be the very ones to predict
@@ -80,10 +81,10 @@ class TableFit:
         sample = np.sort(values[spread_rows(len(values), _QUANTILE_ROWS)])
         fill = float(sample[len(sample) // 2]) if fills else None
         if not self.normalise:
-            return NumberColumn(name, fill=fill, missing=self.missing)
+            return NumberColumn(name, fill=fill, missing=self.missing, decimal=self.decimal)
         quantiles = sample[np.rint(_SHARES * (len(sample) - 1)).astype(int)]
         quantiles[0], quantiles[-1] = values.min(), values.max()
-        return NumberColumn(name, *_curve(quantiles), fill, has_gaps, self.missing)
+        return NumberColumn(name, *_curve(quantiles), fill, has_gaps, self.missing, self.decimal)
 
     def _category(self, name: str, texts: np.ndarray) -> CategoryColumn | None:
         counts = Counter(texts.tolist())
@@ -128,7 +129,7 @@ def describe_gaps(encoder: FeatureEncoder, columns: dict[str, np.ndarray]) -> li
         cells = columns[column.name]
         if isinstance(column, NumberColumn):
             if count := int(np.isnan(cells).sum()):
-                filled.append(f"{column.name} ({count:,})")
+                filled.append(f"{column.name!r} ({count:,})")
             continue
         given = set(cells.tolist())
         if others := sorted(given.difference(match_names(given, column.categories))):
@@ -136,6 +137,5 @@ def describe_gaps(encoder: FeatureEncoder, columns: dict[str, np.ndarray]) -> li
                 f"Categories of {column.name!r} that are new or too rare to have a feature, "
                 f"and count as none: {listing(others, 3)}."
             )
-    return [f"Missing numbers take the training median in: {listing(filled)}."] * bool(
-        filled
-    ) + unknown
+    gaps = f"Missing numbers take the training median in: {listing(filled, spell=str)}."
+    return [gaps, *unknown] if filled else unknown

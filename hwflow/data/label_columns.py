@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from hwflow.data.labels import Label, Truth
-from hwflow.data.notation import read_number, unit
 from hwflow.data.table import Table
 from hwflow_board.columns import MISSING, category, tidy
 from hwflow_board.errors import InputError
 from hwflow_board.features import listing
+from hwflow_board.notation import read_number, unit
 
 _INT64_DIGITS = 18
 

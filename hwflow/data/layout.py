@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from itertools import islice, pairwise, takewhile, zip_longest
 
 from hwflow.data.limits import MIN_ROWS, check_size
-from hwflow.data.notation import find_decimal, looks_numeric, read_number
 from hwflow.data.spec import DataSpec
 from hwflow_board.columns import MISSING, match_names
 from hwflow_board.errors import InputError
 from hwflow_board.features import listing
+from hwflow_board.notation import looks_numeric, read_number
 
 # In order of preference. A space stands for any run of spaces and tabs.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -87,9 +87,8 @@ def find_layout(source: str, lines: list[str], spec: DataSpec, known: Collection
     words += [f"names on line {first.line}" if has_header else "no header"]
     notes = [f"{source} has {', '.join(words)}."]
     if above:
-        notes.append(
-            f"Skipped as a title: lines {above[0].line} to {above[-1].end}, from {above[0]}."
-        )
+        more = f" to line {above[-1].end:,}" if above[-1].end > above[0].line else ""
+        notes.append(f"Skipped as a title: {above[0]}{more}.")
     header = _names(source, first, data, body.width) if has_header else None
     skip_lines = first.end if has_header else first.line - 1
     if len(used := _used(header, data, body.width)) < body.width:
@@ -200,7 +199,7 @@ def _names_any(row: Row, known: Collection[str]) -> bool:
 def _decimal(source: str, rows: list[Row], separator: str) -> str:
     marked = (cell for row in rows for cell in row.cells if "." in cell or "," in cell)
     sample = list(islice(marked, _DECIMAL_CELLS))
-    if decimal := find_decimal(sample, separator):
+    if decimal := _likeliest_decimal(sample, separator):
         return decimal
     cell = next(filter(looks_numeric, sample))
     row = next(row for row in rows if cell in row.cells)
@@ -209,6 +208,20 @@ def _decimal(source: str, rows: list[Row], separator: str) -> str:
         f"{read_number(cell, '.'):g} or {read_number(cell, ','):g}.",
         'Set data.decimal to "." or ",".',
     )
+
+
+def _likeliest_decimal(cells: Iterable[str], separator: str) -> str | None:
+    """The mark that most cells call for, or None if they could be read both ways, like 1,234."""
+    votes, doubtful = {".": 0, ",": 0}, False
+    for cell in cells:
+        point, comma = read_number(cell, "."), read_number(cell, ",")
+        if (point is None) != (comma is None):
+            votes["." if comma is None else ","] += 1
+        elif point != comma and ("," in cell or separator == ";"):
+            doubtful = True
+    if doubtful and not any(votes.values()):
+        return None
+    return max(votes, key=votes.__getitem__)
 
 
 def _names(source: str, header: Row, data: list[Row], width: int) -> list[str]:

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ from hwflow_board.errors import InputError
 from hwflow_board.features import FeatureEncoder, listing
 
 _LABEL_NAMES = ("label", "class", "target", "y")
+_DEFAULTS = DataSpec()
 _FORMULA_STARTS = tuple("=+-@\t\r")
 
 
@@ -32,12 +33,10 @@ class Rows:
     notes: tuple[str, ...] = ()
 
 
-def read_rows(path: Path, encoder: FeatureEncoder, spec: DataSpec | None = None) -> Rows:
+def read_rows(path: Path, encoder: FeatureEncoder, spec: DataSpec = _DEFAULTS) -> Rows:
     """From a table, an NPY or NPZ file, or IDX images. `spec` settles a text table's layout."""
     check_readable(path, "Give a file of rows to predict.")
-    spec = spec or DataSpec()
-    missing = (*spec.missing, *(encoder.columns[0].missing if encoder.columns else ()))
-    spec = spec.model_copy(update={"missing": missing})
+    spec = _with_trained_gaps(spec, encoder)
     array = _read_array(path)
     if array is None:
         table = _read_table(path, encoder, spec)
@@ -48,12 +47,17 @@ def read_rows(path: Path, encoder: FeatureEncoder, spec: DataSpec | None = None)
         return Rows(encoder.storable(array))
     if array.ndim == 1 and not array.dtype.names and len(encoder.columns) > 1:
         array = array[None]
-    return _named_rows(array_table(path.name, array, missing), encoder)
+    return _array_rows(path.name, array, encoder, spec)
 
 
-def frame_rows(frame: pd.DataFrame, encoder: FeatureEncoder) -> Rows:
-    """For a table's model: read as in training, where text such as 5% was a number."""
-    return _named_rows(Table.of_frame("the rows", frame, encoder.columns[0].missing), encoder)
+def given_rows(raw: Any, encoder: FeatureEncoder, spec: DataSpec = _DEFAULTS) -> Rows:
+    """From Python: anything that the board takes."""
+    if not encoder.columns:
+        return Rows(encoder.storable(raw))
+    if isinstance(raw, pd.DataFrame):
+        return _array_rows("the rows", raw, encoder, _with_trained_gaps(spec, encoder))
+    cells = encoder.read(raw)
+    return Rows(encoder.storable(cells), tuple(describe_gaps(encoder, cells)))
 
 
 def write_csv(file: TextIO, columns: Mapping[str, Sequence[object] | np.ndarray]) -> None:
@@ -67,6 +71,18 @@ def write_csv(file: TextIO, columns: Mapping[str, Sequence[object] | np.ndarray]
 def _inert(cell: object) -> object:
     formula = isinstance(cell, str) and len(cell) > 1 and cell.startswith(_FORMULA_STARTS)
     return f"'{cell}" if formula else cell
+
+
+def _with_trained_gaps(spec: DataSpec, encoder: FeatureEncoder) -> DataSpec:
+    trained = encoder.columns[0].missing if encoder.columns else ()
+    return spec.model_copy(update={"missing": (*spec.missing, *trained)})
+
+
+def _array_rows(source: str, x: Any, encoder: FeatureEncoder, spec: DataSpec) -> Rows:
+    """Unlike a text file, an array has no decimal mark of its own, so training's holds."""
+    marks = (column.decimal for column in encoder.columns if isinstance(column, NumberColumn))
+    spec = spec.model_copy(update={"decimal": spec.decimal or next(marks, None)})
+    return _named_rows(array_table(source, x, spec), encoder)
 
 
 def _read_array(path: Path) -> np.ndarray | None:

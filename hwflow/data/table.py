@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from hwflow.data.limits import check_size
-from hwflow.data.notation import looks_numeric, read_number, unit
-from hwflow.data.spec import Column
-from hwflow_board.columns import NumberColumn, category, match_names, tidy
+from hwflow.data.spec import Column, DataSpec
+from hwflow_board.columns import NumberColumn, category, match_names, number, tidy
 from hwflow_board.errors import InputError
 from hwflow_board.features import listing
+from hwflow_board.notation import looks_numeric, unit
 
 _FEW_VALUES = 20
 _FEW_WORDS = 3
@@ -42,11 +42,11 @@ class Table:
     locate: Callable[[int], str] | None = None  # from the index to a line of a text file
 
     @classmethod
-    def of_frame(cls, source: str, frame: pd.DataFrame, missing: tuple[str, ...]) -> "Table":
+    def of_frame(cls, source: str, frame: pd.DataFrame, spec: DataSpec) -> "Table":
         check_size(source, *frame.shape)
         frame = frame.copy(deep=False)
         frame.columns, frame.index = column_names(frame.columns), range(len(frame))
-        return cls(source, frame, missing)
+        return cls(source, frame, spec.missing, spec.decimal or ".")
 
     @property
     def names(self) -> list[str]:
@@ -145,18 +145,14 @@ class Table:
         numbers, first_unit = [], None
         for code, value in enumerate(values):
             text = category(value, self.missing)
-            if isinstance(value, str) and text:
-                number = read_number(value, self.decimal)
-            else:
-                number = read_number(text, ".") if text else np.nan
-            if number is None:
+            if (found := number(value, self.decimal, self.missing)) is None:
                 raise self._refusal(name, codes, code, text, _remedy(text, self.decimal))
-            if text and number:
+            if text and found:
                 first_unit = unit(text) if first_unit is None else first_unit
                 if unit(text) != first_unit:
                     remedy = "Write the whole column in one unit."
                     raise self._refusal(name, codes, code, text, remedy)
-            numbers.append(number)
+            numbers.append(found)
         return numbers
 
     def _refusal(

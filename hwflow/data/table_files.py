@@ -35,7 +35,7 @@ def _read_parquet(path: Path, spec: DataSpec) -> Table:
     try:
         metadata = pyarrow.parquet.read_metadata(path)
         check_size(path.name, metadata.num_rows, metadata.num_columns)
-        return Table.of_frame(path.name, pd.read_parquet(path), spec.missing)
+        return Table.of_frame(path.name, pd.read_parquet(path), spec)
     except (OSError, pyarrow.ArrowException) as error:
         raise InputError(
             f"{path} is cut off or is not a Parquet file: {error}", "Save or copy it again."

@@ -68,9 +68,15 @@ def table_source(tables: list[Table], spec: DataSpec, normalise: bool) -> Source
     numbers = [name for name in names if columns[name].dtype.kind == "f"] + list(truth.targets)
     if spelt := [name for name in numbers if train.frame[name].dtype.kind == "O"]:
         notes.append(f"Text read as numbers, with 5% as 0.05 and true as 1, in: {listing(spelt)}.")
-    layout, insisted = tuple(train.names), frozenset([*kept, *categorical])
     fit = TableFit(
-        columns, layout, tuple(labels), spec.missing, insisted, normalise, tables != whole
+        columns,
+        layout=tuple(train.names),
+        labels=tuple(labels),
+        missing=spec.missing,
+        decimal=train.decimal,
+        kept=frozenset([*kept, *categorical]),
+        normalise=normalise,
+        lacked_labels=tables != whole,
     )
     return Source(columns, truth, len(tables[-1].frame) if test else 0, fit, notes=tuple(notes))
 

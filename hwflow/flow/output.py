@@ -1,9 +1,10 @@
 """The output folder. It changes only once a command has succeeded, and only in hwflow's files."""
 
+import fcntl
 import json
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -122,6 +123,14 @@ class OutputFolder:
         """Reentrant. Hold it from reading the results to updating them."""
         self._private.mkdir(parents=True, exist_ok=True)
         return FileLock(self._private / "lock", is_singleton=True)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Holds updates off. Unlike `lock`, readers share it, and it needs no right to write."""
+        with ExitStack() as held:
+            with suppress(OSError):  # then this is no output folder, as reading it will say
+                fcntl.flock(held.enter_context((self._private / "lock").open()), fcntl.LOCK_SH)
+            yield
 
     def _publish(self, staging: Path, keep: bool) -> None:
         files, ledger = folder_digests(staging), self._ledger()

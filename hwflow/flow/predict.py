@@ -6,11 +6,10 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from hwflow.basics.spec import user_path
 from hwflow.config.reader import read_config
-from hwflow.data.rows import frame_rows, read_rows
+from hwflow.data.rows import given_rows, read_rows
 from hwflow.flow.evidence import load_encoder
 from hwflow.flow.hardware import load_proven
 from hwflow.flow.output import BUNDLE, ENCODER, NETWORK, OutputFolder
@@ -38,8 +37,8 @@ def predict(
 ) -> Predictions:
     """Predict with a run's integer network, or with its simulated RTL.
 
-    `rows` is a file, an array or a DataFrame. `overrides` such as {"data.decimal": ","} settle a
-    text table's layout.
+    `rows` is a file, an array, a DataFrame, a dictionary of columns, or a list of rows as lists or
+    dictionaries. `overrides` such as {"data.decimal": ","} settle a text table's layout.
     """
     output = OutputFolder.at(folder)
     if others := [key for key in overrides or {} if not key.startswith("data.")]:
@@ -47,21 +46,20 @@ def predict(
             f"{others[0]} cannot change a finished run.",
             "Set only data keys, for the rows' layout.",
         )
-    results = output.results("simulation" if rtl else "network")
-    data = results.get("data") or results["network"]
-    encoder = load_encoder(output.file(ENCODER))
-    notes: tuple[str, ...] = ()
-    if isinstance(rows, str | PathLike):
-        read = read_rows(user_path(rows), encoder, read_config(None, overrides).data)
-        rows, notes = read.raw, read.notes
-    elif isinstance(rows, pd.DataFrame) and encoder.columns:
-        read = frame_rows(rows, encoder)
-        rows, notes = read.raw, read.notes
-    if rtl:
-        simulator = obtain_simulator(load_proven(output)[1])
-        scores = Accelerator(output.path / BUNDLE, simulator).scores(rows)
-    else:
-        scores = IntegerNetwork.load(output.file(NETWORK)).scores(encoder.encode(rows))
+    spec = read_config(None, overrides).data
+    with output.reading():
+        results = output.results("simulation" if rtl else "network")
+        encoder = load_encoder(output.file(ENCODER))
+        if isinstance(rows, str | PathLike):
+            read = read_rows(user_path(rows), encoder, spec)
+        else:
+            read = given_rows(rows, encoder, spec)
+        if rtl:
+            simulator = obtain_simulator(load_proven(output)[1])
+            scores = Accelerator(output.path / BUNDLE, simulator).scores(read.raw)
+        else:
+            scores = IntegerNetwork.load(output.file(NETWORK)).scores(encoder.encode(read.raw))
+    data, notes = results.get("data") or results["network"], read.notes
     if targets := data.get("targets"):
         return Predictions(scores, scores, dict(zip(targets, scores.T, strict=True)), notes)
     classes = data.get("classes") or list(range(max(scores.shape[1], 2)))

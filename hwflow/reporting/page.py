@@ -67,10 +67,6 @@ def _dotted(config: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in config.items() if name not in tables} | inner
 
 
-def render_section(section: str, results: dict[str, Any]) -> str:
-    return _render([section], results)
-
-
 def _render(sections: Sequence[str], results: dict[str, Any], **context: Any) -> str:
     figures: dict[str, str] = {}
     with matplotlib.rc_context(_STYLE):

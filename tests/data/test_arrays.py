@@ -63,7 +63,7 @@ def test_bytes_in_a_grid_are_images():
         ((X, Y[:-1]), "x has 60 rows but y has 59"),
         ((X, X), "not one-hot"),
         ((X, Y, X[:, :2], Y), "no column '2'"),
-        (([[1, 2], [3]], [0, 1]), "not a table"),
+        (([[1, 2], [3]], [0, 1]), "differ in length"),
         ((frame(), frame().kind), "x holds 'kind', which is also y"),
         ((X, np.ones(60)), "only one class"),
         ((X[:0], Y[:0]), "No row"),

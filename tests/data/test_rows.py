@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from hwflow.data.arrays import dataset_from_arrays
-from hwflow.data.rows import frame_rows, read_rows, write_csv
+from hwflow.data.load import load_dataset
+from hwflow.data.rows import given_rows, read_rows, write_csv
 from hwflow.data.spec import DataSpec
 from hwflow_board.errors import InputError
 from hwflow_board.features import FeatureEncoder
@@ -43,14 +44,42 @@ def test_a_data_frame_is_read_as_it_was_in_training():
     table = frame().assign(mass=lambda rows: rows["mass"].astype(str) + "%")
     encoder = dataset_from_arrays(table, DataSpec(label="kind"), 0).encoder
     np.testing.assert_array_equal(
-        encoder.encode(frame_rows(table, encoder).raw),
+        encoder.encode(given_rows(table, encoder).raw),
         encoder.encode(frame().assign(mass=frame()["mass"] / 100)),
     )
 
 
+@pytest.mark.parametrize(
+    ("decimal", "masses"),
+    [(".", ["$1,234.50", "$12", "($3)"]), (",", ["1.234,5", "12", "-3,000"])],
+)
+def test_text_is_the_same_number_in_training_in_predict_and_on_the_board(tmp_path, decimal, masses):
+    table = frame(30).assign(mass=masses * 10)
+    table.to_csv(tmp_path / "table.csv", index=False, decimal=decimal)
+    spec = DataSpec(path=tmp_path / "table.csv", label="kind", decimal=decimal)
+    for trained in (load_dataset(spec, 0), dataset_from_arrays(table, spec, 0)):
+        encoder = FeatureEncoder.from_json(trained.encoder.to_json())
+        numbers = table.assign(mass=[1234.5, 12, -3] * 10)
+        expected = encoder.encode(numbers)
+        assert len(np.unique(encoder.read(numbers)["mass"])) == 3
+        for raw in (table, table.to_dict("records"), table.to_dict("list"), table.values.tolist()):
+            np.testing.assert_array_equal(encoder.encode(raw), expected)
+            np.testing.assert_array_equal(encoder.encode(given_rows(raw, encoder).raw), expected)
+        assert encoder.read([numbers.assign(mass=1.234).values.tolist()[0]])["mass"] == [1.234]
+
+
+def test_a_row_without_a_key_has_a_gap_there(tmp_path):
+    encoder = load(tmp_path, frame().replace({"mass": {frame()["mass"][0]: None}})).encoder
+    records = NEW.to_dict("records")
+    del records[0]["mass"]
+    rows = given_rows(records, encoder)
+    np.testing.assert_array_equal(encoder.encode(rows.raw), encoder.encode(pd.DataFrame(records)))
+    assert rows.notes == ("Missing numbers take the training median in: 'mass' (1).",)
+
+
 def test_no_rows_give_no_features(tmp_path):
     encoder = load(tmp_path, frame()).encoder
-    assert encoder.encode(frame_rows(NEW[:0], encoder).raw).shape == (0, encoder.features)
+    assert encoder.encode(given_rows(NEW[:0], encoder).raw).shape == (0, encoder.features)
 
 
 def test_new_rows_may_spell_a_gap_in_their_own_way(tmp_path):
@@ -83,7 +112,7 @@ def test_every_row_gets_features_and_stand_ins_are_reported(tmp_path):
     (tmp_path / "new.csv").write_text("length,mass,site\nNA,NA,NA\n,,\n2,900,moon\n")
     rows = read_rows(tmp_path / "new.csv", encoder)
     assert len(encoder.encode(rows.raw)) == 2
-    assert all(part in " ".join(rows.notes) for part in ("mass (1)", "'moon'", "skipped: 1"))
+    assert all(part in " ".join(rows.notes) for part in ("'mass' (1)", "'moon'", "skipped: 1"))
 
 
 @pytest.mark.parametrize(

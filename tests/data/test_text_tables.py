@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hwflow.data.notation import read_number
 from hwflow_board.errors import InputError
+from hwflow_board.notation import read_number
 from tests.data.samples import assert_same, frame, load, notes, splits
 
 TABLE = frame()

@@ -10,12 +10,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from filelock import Timeout
 from sklearn.metrics import balanced_accuracy_score
 
 import hwflow
 from hwflow.basics import toolchain
 from hwflow.basics.store import Store
 from hwflow.flow import publish
+from hwflow.flow.output import OutputFolder
+from hwflow.network.integer import IntegerNetwork
 from hwflow_board.sampling import spread_rows
 
 STAGES = {"Read": "data", "Plan": "plan", "Train": "train", "Compile": "finn"}
@@ -177,6 +180,21 @@ def test_a_moved_folder_predicts_what_was_simulated(workshop, tmp_path):
         rows = list(csv.DictReader(io.StringIO(printed)))
         assert [int(row["prediction"]) for row in rows] == scores.argmax(axis=1).tolist()
         assert [float(row["score_3"]) for row in rows] == scores[:, 3].tolist()
+
+
+def test_predict_holds_off_another_run_until_it_has_read_the_folder(workshop, monkeypatch):
+    workshop.stage("train")
+    writer, load = OutputFolder(workshop.output).lock, IntegerNetwork.load
+
+    def load_during_an_update(path):
+        with pytest.raises(Timeout):
+            writer.acquire(blocking=False)
+        return load(path)
+
+    monkeypatch.setattr(IntegerNetwork, "load", load_during_an_update)
+    assert len(hwflow.predict(workshop.output, np.zeros((2, 64), int)).values) == 2
+    writer.acquire(blocking=False)
+    writer.release()
 
 
 def test_simulation_is_capped_visibly_to_rows_from_the_whole_set(workshop):

@@ -11,12 +11,12 @@ from hwflow.radiation.scrubbing import plan_scrubbing, tolerated_upsets
 from hwflow.radiation.spec import FaultSpec
 from hwflow.radiation.stored import pad_codes, respond, store_network, upset_network
 from hwflow.radiation.study import run_study
-from hwflow.reporting.page import render_section
 from hwflow_board.errors import InputError
 from hwflow_board.metrics import accuracy, predictions, robustness
 from tests.designs import fold
 from tests.networks import random_codes, random_network
 from tests.radiation.brute_force import Memories
+from tests.reporting.pages import report_of
 
 NETWORK = random_network([15, 8, 7, 3], seed=4)
 DESIGN = fold(NETWORK.shape, [(2, 4), (2, 2), (1, 2)])
@@ -47,7 +47,7 @@ def test_the_section_its_csv_and_its_report_tell_one_story(tmp_path):
     assert changed == worst.predictions_changed == section["worst"][0]["predictions_changed"]
     assert section["noise"][0]["accuracy"] == 100 > section["noise"][-1]["accuracy"]
 
-    page = render_section("faults", {"faults": section})
+    page = report_of(faults=section)
     assert "scrub every" in page
     assert "routing, logic, flip-flops" in page
     assert page.count("<img") == 4
@@ -59,7 +59,7 @@ def test_a_regression_is_judged_by_its_error(tmp_path):
     curve = section["accumulated"]["curve"]
     assert curve[-1]["mae"]["low"] > section["scrubbing"]["limit"] > curve[0]["mae"]["mean"]
     assert "interval_s" not in section["scrubbing"]
-    assert "Change in MAE" in render_section("faults", {"faults": section})
+    assert "Change in MAE" in report_of(faults=section)
     with pytest.raises(InputError, match=r"Use faults\.mae_ceiling"):
         study(tmp_path, targets, accuracy_floor=90)
 

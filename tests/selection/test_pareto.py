@@ -11,11 +11,11 @@ from hwflow.basics.shape import NetworkShape
 from hwflow.hardware.estimate import estimate_design
 from hwflow.hardware.optimiser import plan_design
 from hwflow.hardware.spec import TargetSpec
-from hwflow.reporting.page import render_section
 from hwflow.selection.pareto.choice import choose_point
 from hwflow.selection.pareto.proposals import Choices
 from hwflow.training.spec import Candidate
 from hwflow_board.errors import InputError
+from tests.reporting.pages import report_of
 from tests.selection.searches import findings, prices, search, stored
 
 SMALL = {"method": "pareto", "candidates": 8, "finalists": 4, "epochs": 16, "hidden": (6, 6, 6)}
@@ -80,7 +80,7 @@ def test_the_report_shows_the_front_with_all_three_baselines(section):
     marked = {name: row for row in section["pareto"]["networks"] for name in row["baselines"]}
     assert set(marked) == {"uniform", "thermal", "equal-weights"}
     assert marked["uniform"]["hidden"] == [6, 6, 6]
-    page = render_section("search", {"search": section})
+    page = report_of(search=section)
     assert page.count("<img") == 1
     assert all(f"<td>{row['lut']:,}</td>" in page for row in front(section))
 
@@ -126,7 +126,7 @@ def test_the_fewest_neurons_that_are_accurate_enough_win_in_regression(tmp_path)
     section = search(tmp_path, prices(), metric="neurons", max_mae=60, **QUICK)
     rows = [row for row in section["pareto"]["networks"] if len(row["hidden"]) < 3]
     assert sum(section["selected"]) == min(row["neurons"] for row in rows if row["mae"] <= 60) < 18
-    assert "There is no thermal baseline" in render_section("search", {"search": section})
+    assert "There is no thermal baseline" in report_of(search=section)
 
 
 def test_the_time_limit_ends_the_search_with_what_it_has(tmp_path, monkeypatch):
@@ -141,12 +141,12 @@ def test_the_time_limit_ends_the_search_with_what_it_has(tmp_path, monkeypatch):
     assert whole["pareto"]["complete"]
     assert not cut["pareto"]["complete"]
     assert cut["trained"] < whole["trained"]
-    assert "time limit" in render_section("search", {"search": cut})
+    assert "time limit" in report_of(search=cut)
     assert findings(timed(tmp_path / "cut", 1e9)) == findings(whole)
 
     screened = timed(tmp_path / "short", 6)
     assert (screened["pareto"]["epochs"], "comparison" in screened) == (2, False)
-    assert "No time was left" in render_section("search", {"search": screened})
+    assert "No time was left" in report_of(search=screened)
     monkeypatch.undo()
     with pytest.raises(InputError, match=r"Raise search\.minutes"):
         search(tmp_path / "none", minutes=1e-9, **QUICK)

@@ -1,5 +1,5 @@
 from hwflow.reporting.figures.search import draw
-from hwflow.reporting.page import render_section
+from tests.reporting.pages import report_of
 from tests.selection.searches import prices, search
 
 
@@ -14,7 +14,7 @@ def test_the_walk_is_drawn_with_its_bands_and_equilibrium(tmp_path):
     shaded = [patch.get_center()[0] for patch in panels["Acc (%)"].patches]
     assert shaded == [row["step"] for row in rows if row["equilibrium"]]
 
-    page = render_section("search", {"search": section})
+    page = report_of(search=section)
     assert page.count("<img") == 2
     assert all(sentence in page for sentence in section["summary"])
     assert "budget.weights is 261" in page
@@ -23,7 +23,7 @@ def test_the_walk_is_drawn_with_its_bands_and_equilibrium(tmp_path):
 def test_a_validator_sees_every_candidate_and_what_it_takes_to_repeat_them(tmp_path):
     keys = {"widths": (1, 16, 32), "depths": (1, 3), "max_bias": 40, "max_variance": 40}
     section = search(tmp_path, prices(), method="equal-weights", epochs=40, **keys)
-    page = render_section("search", {"search": section})
+    page = report_of(search=section)
     cells = section["grid"]["cells"]
     assert {cell["verdict"] for cell in cells} == {"selected", "passed", "dropped", "not trained"}
     for cell in cells:

@@ -1,7 +1,6 @@
 """Numbers as people and spreadsheets write them: 1234.5, 1.234,5, $1,234.50 or 12%."""
 
 import re
-from collections.abc import Iterable
 
 _UNIT = re.compile(r"\s*([%$€£¥])\s*")
 _TRUTHS = {"true": 1.0, "false": 0.0}
@@ -32,17 +31,3 @@ def unit(text: str) -> str:
 
 def looks_numeric(text: str) -> bool:
     return read_number(text, ".") is not None or read_number(text, ",") is not None
-
-
-def find_decimal(cells: Iterable[str], separator: str) -> str | None:
-    """The mark that most cells call for, or None if they could be read both ways, like 1,234."""
-    votes, doubtful = {".": 0, ",": 0}, False
-    for cell in cells:
-        point, comma = read_number(cell, "."), read_number(cell, ",")
-        if (point is None) != (comma is None):
-            votes["." if comma is None else ","] += 1
-        elif point != comma and ("," in cell or separator == ";"):
-            doubtful = True
-    if doubtful and not any(votes.values()):
-        return None
-    return max(votes, key=votes.__getitem__)
