@@ -18,8 +18,8 @@ from hwflow.basics.boards import BOARDS
 from hwflow.basics.budget import Budget
 from hwflow.basics.store import Store
 from hwflow.compiler.compile import compile_network
+from hwflow.hardware.design import possible_kinds
 from hwflow.hardware.estimate import estimate_design
-from hwflow.hardware.lut_layer.cost import supports
 from hwflow.hardware.optimiser import plan_design
 from hwflow.hardware.spec import TargetSpec
 from hwflow.simulation.verilator import obtain_simulator
@@ -48,7 +48,7 @@ def draw_design(rng, shape, pinned):
     while True:
         pins = [
             {
-                "kind": "lut" if supports(layer) and rng.random() < 0.6 else "dsp",
+                "kind": "lut" if "lut" in possible_kinds(layer) and rng.random() < 0.6 else "dsp",
                 "pe": int(min(layer.outputs, rng.choice([1, 2, 3, 4, 8]))),
                 "simd": int(min(layer.inputs, rng.choice([1, 2, 3, 4, 7, 16]))),
                 "memory": str(rng.choice(["distributed", "block"])),

@@ -23,6 +23,11 @@ THRESHOLD_BLOCK_DEPTH = 512
 """With block memory for thresholds, only the search stages this deep or deeper use it."""
 
 
+def possible_kinds(shape: LayerShape) -> tuple[Kind, ...]:
+    """The LUT layer takes weights and activations of at most two bits."""
+    return ("dsp", "lut") if max(shape.weight_bits, shape.activation_bits or 0) <= 2 else ("dsp",)
+
+
 def stored_bits(kind: Kind, bits: int) -> int:
     """The width of a weight or an input in the RTL: FINN's matrix unit needs at least two bits."""
     return max(bits, 2) if kind == "dsp" else bits
@@ -45,7 +50,7 @@ def accumulator_bits(kind: Kind, shape: LayerShape) -> int:
 
 def dsp_lanes(family: str, shape: LayerShape) -> int:
     """How many neurons share a DSP slice: FINN packs their weights into its wide port."""
-    weight_bits, input_bits = max(shape.weight_bits, 2), max(shape.input_bits, 2)
+    weight_bits, input_bits = (stored_bits("dsp", n) for n in (shape.weight_bits, shape.input_bits))
     return 1 + (DSP_PORT_BITS[family] - weight_bits) // (weight_bits + input_bits - 1)
 
 
@@ -63,9 +68,7 @@ class LayerFolding:
     pe: int
     simd: int
     output_bits: int  # of each value sent on: the next layer's `input_bits`, or a whole sum
-    threshold_pe: (
-        int | None
-    )  # divides `pe` (a LUT layer's equals it); None if the layer sends raw sums
+    threshold_pe: int | None  # divides `pe`, and equals a LUT layer's; None for raw sums
     weight_memory: Memory = "distributed"
     threshold_memory: Memory = "distributed"
     fifo_depth: int = 0  # beats, in front of the matrix unit; 0: no FIFO
@@ -103,6 +106,10 @@ class LayerFolding:
     def output_lanes(self) -> int:
         return self.pe if self.threshold_pe is None else self.threshold_pe
 
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(**{**stored, "shape": LayerShape(**stored["shape"])})
+
 
 @dataclass(frozen=True)
 class Design:
@@ -123,8 +130,5 @@ class Design:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        layers = tuple(
-            LayerFolding(**{**layer, "shape": LayerShape(**layer["shape"])})
-            for layer in stored["layers"]
-        )
+        layers = tuple(map(LayerFolding.from_json, stored["layers"]))
         return cls(stored["board_name"], stored["clock_mhz"], layers)

@@ -11,13 +11,14 @@ import numpy as np
 from hwflow.basics.boards import BOARDS, Board
 from hwflow.basics.budget import Budget
 from hwflow.basics.shape import NetworkShape
-from hwflow.hardware.chain import choose_foldings
 from hwflow.hardware.design import Design
 from hwflow.hardware.estimate import estimate_design
 from hwflow.hardware.fit import core_limits
-from hwflow.hardware.options import layer_options
+from hwflow.hardware.folding.chain import choose_foldings
+from hwflow.hardware.folding.options import layer_options
 from hwflow.hardware.refusals import check_pins, check_size, too_large, too_slow
 from hwflow.hardware.spec import PinnedFolding, TargetSpec
+from hwflow.hardware.timing import port_cycles
 
 _ANY_CYCLES = 2**40
 _HEADROOM = np.array([0.9, 0.9, 1, 1])
@@ -83,8 +84,7 @@ class _Search:
 
     def fastest(self, limits: np.ndarray) -> Design | None:
         """Bisects on the cycles, from the fewest in which the input can cross the bus."""
-        first = self.shape.layers[0]
-        low = math.ceil(first.inputs * first.input_bits / self.board.port_bits)
+        low = port_cycles(self.board.port_bits, self.shape)
         if design := self.cheapest(low, limits, _LATENCY_SHARE).fitting:
             return design
         if (design := self.cheapest(_ANY_CYCLES, limits).fitting) is None:

@@ -7,10 +7,10 @@ from hwflow.basics.boards import Board
 from hwflow.basics.budget import Budget
 from hwflow.basics.shape import NetworkShape
 from hwflow.basics.topology import spell
-from hwflow.hardware.design import Design
+from hwflow.hardware import timing
+from hwflow.hardware.design import Design, possible_kinds
 from hwflow.hardware.estimate import estimate_design
 from hwflow.hardware.fit import core_limits, excesses
-from hwflow.hardware.lut_layer import cost as lut_layer
 from hwflow.hardware.spec import PinnedFolding, TargetSpec
 from hwflow_board.errors import InputError
 
@@ -47,7 +47,7 @@ def check_pins(shape: NetworkShape, pins: Sequence[PinnedFolding]) -> None:
             "Give at most one entry for each layer.",
         )
     for number, (layer, pin) in enumerate(zip(shape.layers, pins, strict=False), start=1):
-        if pin.kind == "lut" and not lut_layer.supports(layer):
+        if pin.kind and pin.kind not in possible_kinds(layer):
             raise InputError(
                 f"target.folding makes layer {number} a LUT layer, "
                 "which takes weights and activations of at most 2 bits.",
@@ -67,9 +67,8 @@ def too_slow(
     target: TargetSpec, budget: Budget, fastest: Design, fast_enough: Design | None
 ) -> InputError:
     """`fastest` fits. `fast_enough` does not, and is None if no folding is that fast."""
-    best, first = estimate_design(fastest), fastest.shape.layers[0]
-    port_bits = fastest.board.port_bits
-    port_cycles = math.ceil(first.inputs * first.input_bits / port_bits)
+    best, port_bits = estimate_design(fastest), fastest.board.port_bits
+    port_cycles = timing.port_cycles(port_bits, fastest.shape)
     if fast_enough is not None:
         reason = f"That needs about {_excesses(fast_enough, budget)}."
     elif port_cycles * float(target.fps) > target.clock_mhz * 1e6:

@@ -2,11 +2,17 @@
 
 import numpy as np
 
-from hwflow.hardware.cost.memories import Sizes, address_bits, ceil_div
+from hwflow.basics.shape import NetworkShape
 from hwflow.hardware.design import Design, LayerFolding
 from hwflow.hardware.lut_layer import pipeline as lut_pipeline
+from hwflow.hardware.sizes import Sizes, address_bits, ceil_div, whole_bytes
 
 _FIFO_CYCLES = 2
+
+
+def port_cycles(port_bits: int, shape: NetworkShape) -> int:
+    """The fewest in which a sample can cross the memory port, however it is folded."""
+    return int(ceil_div(shape.layers[0].inputs * shape.layers[0].input_bits, port_bits))
 
 
 def dma_widths(port_bits: int, values: Sizes, lanes: Sizes, bits: Sizes) -> tuple[Sizes, Sizes]:
@@ -14,7 +20,7 @@ def dma_widths(port_bits: int, values: Sizes, lanes: Sizes, bits: Sizes) -> tupl
 
     FINN pads each beat to whole bytes, and narrows the bus until its width divides a sample.
     """
-    beat_bits = ceil_div(lanes * bits, 8) * 8
+    beat_bits = whole_bytes(lanes * bits)
     return beat_bits, np.gcd(values // lanes * beat_bits, port_bits)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from hwflow.basics.toolchain import find_tool
 from hwflow.compiler.compile import compile_network
-from hwflow.hardware.lut_layer.cost import resources
+from hwflow.hardware.cost.lut_layer import resources
 from hwflow.simulation.verilator import obtain_simulator
 from hwflow.synthesis.depth import logic_depth, write_core
 from hwflow.synthesis.script import cell_library
@@ -40,8 +40,7 @@ def test_the_cost_terms_follow_the_counts(synthesised):
     build, folder = synthesised
     counts = load_counts(folder)
     for index, layer in enumerate(build.design.layers):
-        folding = (layer.pe, layer.simd, layer.input_beats, layer.passes)
-        lut, _, bram18 = resources(layer.shape, *folding, layer.weight_memory == "block")
+        lut, _, bram18 = resources(layer)
         counted = counts[f"layer{index}_matrix"]
         assert lut == pytest.approx(counted.lut, rel=0.3)
         assert bram18 == pytest.approx(counted.bram18, abs=1)

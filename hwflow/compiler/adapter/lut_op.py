@@ -12,7 +12,6 @@ from finn.custom_op.fpgadataflow.rtlbackend import RTLBackend
 from onnx import NodeProto
 from qonnx.core.modelwrapper import ModelWrapper
 
-from hwflow.basics.shape import LayerShape
 from hwflow.hardware.design import LayerFolding
 from hwflow.hardware.lut_layer.verilog import write_layer
 from hwflow.network.integer import Layer
@@ -26,8 +25,7 @@ class LutLayer_rtl(MVAU, RTLBackend):
         return {**super().get_nodeattr_types(), "folding": ("s", True, "")}
 
     def generate_hdl(self, model: ModelWrapper, fpgapart: str, clk: float) -> None:
-        stored = json.loads(self.get_nodeattr("folding"))
-        folding = LayerFolding(**{**stored, "shape": LayerShape(**stored["shape"])})
+        folding = LayerFolding.from_json(json.loads(self.get_nodeattr("folding")))
         weights, *thresholds = map(model.get_initializer, self.onnx_node.input[1:])
         layer = Layer(
             weights.astype(np.int16),

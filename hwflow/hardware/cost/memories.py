@@ -1,22 +1,11 @@
-"""What a memory takes in LUTs or block RAM. Sizes are integers, or arrays of them."""
-
-from typing import Any
+"""What a memory takes in LUTs or block RAM."""
 
 import numpy as np
 
-Sizes = Any
+from hwflow.hardware.sizes import Sizes, ceil_div
 
 _BRAM18_SHAPES = ((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1))
 _YOSYS_BRAM18_COST = 129
-
-
-def ceil_div(size: Sizes, step: Sizes) -> Sizes:
-    return -(-size // step)
-
-
-def address_bits(depth: Sizes) -> Sizes:
-    """Verilog's $clog2."""
-    return np.frexp(depth - 1)[1]
 
 
 def rom_bram18(depth: Sizes, width: Sizes) -> Sizes:

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from hwflow.hardware.cost import units
-from hwflow.hardware.cost.memories import Sizes
 from hwflow.hardware.cost.units import Unit
 from hwflow.hardware.design import Design, LayerFolding
+from hwflow.hardware.sizes import Sizes
 
 CALIBRATION = Path(__file__).with_name("calibration.json")
 

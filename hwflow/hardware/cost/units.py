@@ -8,10 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hwflow.hardware.cost import lut_layer
 from hwflow.hardware.cost.memories import (
-    Sizes,
-    address_bits,
-    ceil_div,
     ram_bram18,
     ram_luts,
     rom_bram18,
@@ -19,7 +17,7 @@ from hwflow.hardware.cost.memories import (
     unstyled_bram18,
 )
 from hwflow.hardware.design import DSP_PORT_BITS, THRESHOLD_BLOCK_DEPTH, LayerFolding, dsp_lanes
-from hwflow.hardware.lut_layer import cost as lut_layer
+from hwflow.hardware.sizes import Sizes, address_bits, ceil_div, whole_bytes
 
 _SHIFT_FIFO_DEPTH = 33
 
@@ -93,7 +91,7 @@ def weights(layer: LayerFolding) -> Unit:
             "bank_select": (depth > 128) * ceil_div(depth, 256) * lut_width,
         },
         ff={**shared, "read": lut_width},
-        bram18=0 if in_luts else ram_bram18(depth, 8 * ceil_div(width, 8)),
+        bram18=0 if in_luts else ram_bram18(depth, whole_bytes(width)),
     )
 
 
@@ -146,10 +144,7 @@ def dsp_matrix(family: str, layer: LayerFolding) -> Unit:
 
 def lut_matrix(layer: LayerFolding) -> Unit:
     """The LUT layer counts its own structure; the calibration scales that and adds its control."""
-    in_blocks = layer.weight_memory == "block"
-    lut, ff, bram18 = lut_layer.resources(
-        layer.shape, layer.pe, layer.simd, layer.input_beats, layer.passes, in_blocks
-    )
+    lut, ff, bram18 = lut_layer.resources(layer)
     return Unit(
         "lut_matrix", {"control": 1, "structure": lut}, {"control": 1, "structure": ff}, bram18
     )

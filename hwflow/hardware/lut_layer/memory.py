@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hwflow.hardware.design import LayerFolding
+from hwflow.hardware.sizes import ceil_div
 from hwflow.network.integer import Layer
 
 WEIGHTS_FILE = "weights.dat"
@@ -98,6 +99,6 @@ def _bits(values: np.ndarray, bits: int) -> np.ndarray:
 
 
 def _hex_lines(words: np.ndarray) -> str:
-    digits = -(-words.shape[1] // 4)
+    digits = ceil_div(words.shape[1], 4)
     packed = np.packbits(words, axis=1, bitorder="little")[:, ::-1]
     return "".join(word.tobytes().hex()[-digits:] + "\n" for word in packed)

@@ -2,6 +2,7 @@
 
 from hwflow.hardware.design import LayerFolding
 from hwflow.hardware.lut_layer.tree import Tree, plan_tree
+from hwflow.hardware.sizes import ceil_div
 
 MAX_LUT_ROM_WORDS = 4096
 """A deeper ROM in LUTs would need more than four levels of them, so it goes to block RAM."""
@@ -12,8 +13,7 @@ def tree_of(folding: LayerFolding) -> Tree:
 
 
 def uses_block_ram(folding: LayerFolding) -> bool:
-    words = folding.input_beats * folding.passes
-    return folding.weight_memory == "block" or words > MAX_LUT_ROM_WORDS
+    return (folding.weight_memory == "block") | (folding.cycles > MAX_LUT_ROM_WORDS)
 
 
 def total_cycles(folding: LayerFolding) -> int:
@@ -34,5 +34,5 @@ def latency_cycles(folding: LayerFolding) -> int:
 def buffer_beats(folding: LayerFolding) -> int:
     """Room for one sample, for results in flight, and for one that the late count has missed."""
     round_trip_cycles = latency_cycles(folding) + 2
-    beats = folding.passes + -(-round_trip_cycles // folding.input_beats) + 1
+    beats = folding.passes + ceil_div(round_trip_cycles, folding.input_beats) + 1
     return 1 << (beats - 1).bit_length()

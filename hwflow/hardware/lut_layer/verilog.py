@@ -7,6 +7,7 @@ from jinja2 import StrictUndefined, Template
 from hwflow.hardware.design import LayerFolding
 from hwflow.hardware.lut_layer import memory, pipeline
 from hwflow.hardware.lut_layer.tree_verilog import tree_lines
+from hwflow.hardware.sizes import whole_bytes
 from hwflow.network.integer import Layer
 
 
@@ -27,8 +28,8 @@ def layer_verilog(folding: LayerFolding, module: str, memory_folder: Path) -> st
     ).render(
         folding=folding,
         module=module,
-        input_stream_bits=_whole_bytes(folding.simd * folding.input_bits),
-        output_stream_bits=_whole_bytes(folding.pe * folding.output_bits),
+        input_stream_bits=whole_bytes(folding.simd * folding.input_bits),
+        output_stream_bits=whole_bytes(folding.pe * folding.output_bits),
         weights_file=_escaped(memory_folder / memory.WEIGHTS_FILE),
         limits_file=_escaped(memory_folder / memory.LIMITS_FILE),
         block_ram=pipeline.uses_block_ram(folding),
@@ -40,10 +41,6 @@ def layer_verilog(folding: LayerFolding, module: str, memory_folder: Path) -> st
         planes=_planes(folding.simd, folding.input_bits),
         tree=tree_lines(tree, folding.simd, folding.input_bits, folding.weight_bits),
     )
-
-
-def _whole_bytes(bits: int) -> int:
-    return -(-bits // 8) * 8
 
 
 def _escaped(path: Path) -> str:

@@ -1,42 +1,27 @@
-"""The LUT layer's resources, from its structure. Counts may be arrays, to price many foldings."""
+"""The LUT layer's resources, from its structure."""
 
 import numpy as np
 
-from hwflow.basics.shape import LayerShape
-from hwflow.hardware.cost.memories import (
-    Sizes,
-    address_bits,
-    ceil_div,
-    ram_luts,
-    rom_bram18,
-    rom_columns,
-)
-from hwflow.hardware.lut_layer.pipeline import MAX_LUT_ROM_WORDS
+from hwflow.hardware.cost.memories import ram_luts, rom_bram18, rom_columns
+from hwflow.hardware.design import LayerFolding
+from hwflow.hardware.lut_layer.memory import limits_per_neuron, top_code
+from hwflow.hardware.lut_layer.pipeline import uses_block_ram
+from hwflow.hardware.sizes import Sizes, address_bits, ceil_div
 
 _VARYING_SHARE = 0.8  # of the limits' bits: the highest are much the same for all neurons
 _TYPICAL_ROUND_TRIP_CYCLES = 9
 
 
-def supports(shape: LayerShape) -> bool:
-    return shape.weight_bits <= 2 and (shape.activation_bits or 0) <= 2
-
-
-def resources(
-    shape: LayerShape,
-    pe: Sizes,
-    simd: Sizes,
-    input_beats: Sizes,
-    passes: Sizes,
-    block: bool = False,
-) -> tuple[Sizes, Sizes, Sizes]:
-    """LUTs, flip-flops and BRAM18 blocks. `block` asks for the weights in block RAM."""
-    top = (1 << shape.input_bits) - 1
-    sum_bits = address_bits(simd * input_beats * top + 2)
+def resources(layer: LayerFolding) -> tuple[Sizes, Sizes, Sizes]:
+    """LUTs, flip-flops and BRAM18 blocks."""
+    shape, pe, simd, top = layer.shape, layer.pe, layer.simd, top_code(layer)
+    input_beats, passes = layer.input_beats, layer.passes
+    sum_bits = address_bits(layer.inputs * top + 2)
     total_bits = address_bits(simd * top + 1)
     beat_bits = simd * shape.input_bits
 
-    words, word_bits = input_beats * passes, pe * simd * shape.weight_bits
-    in_blocks = block | (words > MAX_LUT_ROM_WORDS)
+    words, word_bits = layer.cycles, pe * simd * shape.weight_bits
+    in_blocks = uses_block_ram(layer)
     weight_columns = rom_columns(words, word_bits)
     fetch_lut = np.where(in_blocks, 0, weight_columns * _rom_luts(words))
     fetch_ff = beat_bits + np.where(in_blocks, word_bits + beat_bits, weight_columns)
@@ -49,7 +34,7 @@ def resources(
     ring_lut = (input_beats > 1) * sum_bits * (1 + shifts * ceil_div(passes - 1, 32))
     ring_ff = (input_beats > 1) * sum_bits * np.where(shifts, 1, passes)
 
-    limits = (1 << (shape.activation_bits or 1)) - 1
+    limits = limits_per_neuron(layer)
     limit_columns = rom_columns(passes, pe * limits * sum_bits * _VARYING_SHARE)
     varying = _VARYING_SHARE * (1 - 2.0 ** (1 - np.minimum(passes, 30)))
     compare_lut = sum_bits * (0.4 + limits * varying) + 2 * (limits == 3)

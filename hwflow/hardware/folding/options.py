@@ -15,17 +15,17 @@ import numpy as np
 from hwflow.basics.boards import Board
 from hwflow.basics.shape import LayerShape, NetworkShape
 from hwflow.hardware import timing
-from hwflow.hardware.cost.memories import Sizes, ceil_div
 from hwflow.hardware.design import (
     THRESHOLD_BLOCK_DEPTH,
     Kind,
     LayerFolding,
     Memory,
     accumulator_bits,
+    possible_kinds,
     stored_bits,
 )
-from hwflow.hardware.lut_layer import cost as lut_layer
 from hwflow.hardware.lut_layer.pipeline import MAX_LUT_ROM_WORDS
+from hwflow.hardware.sizes import Sizes, ceil_div
 from hwflow.hardware.spec import MAX_LANES, PinnedFolding
 
 _COUNTS = ("inputs", "outputs", "pe", "simd", "threshold_pe", "fifo_depth")
@@ -88,8 +88,7 @@ def select(batch: LayerFolding, rows: Sizes) -> LayerFolding:
 
 
 def _kinds(layer: LayerShape, pin: PinnedFolding) -> list[Kind]:
-    kinds: list[Kind] = ["dsp", "lut"] if lut_layer.supports(layer) else ["dsp"]
-    return [kind for kind in kinds if pin.kind in (None, kind)]
+    return [kind for kind in possible_kinds(layer) if pin.kind in (None, kind)]
 
 
 def _padded_widths(width: int, step: int) -> np.ndarray:

@@ -15,8 +15,8 @@ from hwflow.hardware import timing
 from hwflow.hardware.cost import units
 from hwflow.hardware.cost.model import layer_units, total_cost
 from hwflow.hardware.design import LayerFolding
-from hwflow.hardware.options import select
-from hwflow.hardware.paths import Edges, cheapest_path
+from hwflow.hardware.folding.options import select
+from hwflow.hardware.folding.paths import Edges, cheapest_path
 from hwflow.hardware.spec import MAX_LANES
 
 # An end of a stream is four numbers: its values, bits and lanes, and 1 at a LUT layer.
