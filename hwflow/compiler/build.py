@@ -10,7 +10,9 @@ from hwflow.hardware.design import Design
 from hwflow_board.errors import InputError
 from hwflow_board.packing import StreamFormat
 
-Role = Literal["fifo", "weights", "matrix", "sums_converter", "thresholds", "converter"]
+Role = Literal[
+    "fifo", "weights", "matrix", "sums_converter", "thresholds", "output_fifo", "converter"
+]
 
 GRAPH = "finn.onnx"
 LIBRARY = "library"

@@ -5,7 +5,8 @@ Each layer is a chain of streams:
     FIFO -> matrix unit -> converter -> thresholds -> converter (to the next layer's SIMD)
 
 A converter stands only where the lanes differ. A layer that sends raw sums has no thresholds.
-A LUT layer is one unit that holds its weights and thresholds.
+A LUT layer is one unit that holds its weights and thresholds. Pinned lanes may need a last
+converter that would stall the layer, and then a second FIFO stands in front of it.
 """
 
 from dataclasses import asdict, dataclass
@@ -72,6 +73,7 @@ class LayerFolding:
     weight_memory: Memory = "distributed"
     threshold_memory: Memory = "distributed"
     fifo_depth: int = 0  # beats, in front of the matrix unit; 0: no FIFO
+    output_fifo_depth: int = 0  # beats, in front of a converter that would stall the layer
 
     @property
     def input_bits(self) -> int:

@@ -13,7 +13,7 @@ from hwflow.hardware.fit import SHELL
 @dataclass(frozen=True)
 class Estimate:
     design: Design
-    layer_resources: tuple[Resources, ...]  # each with its FIFO, thresholds and converters
+    layer_resources: tuple[Resources, ...]  # each with its FIFOs, thresholds and converters
     layer_cycles: tuple[int, ...]
     bus_cycles: dict[str, int]  # "input" and "output"
     latency_cycles: int

@@ -35,9 +35,9 @@ def converter_cycles(values: Sizes, lanes_in: Sizes, lanes_out: Sizes) -> Sizes:
     return values // np.lcm(lanes_in, lanes_out) * ((lanes_in + lanes_out) // common - 1)
 
 
-def fifo_depth(input_beats: Sizes) -> Sizes:
-    """A whole sample and the FIFO's own delay: a matrix unit reads its input in one burst."""
-    return input_beats + _FIFO_CYCLES
+def fifo_depth(beats: Sizes) -> Sizes:
+    """A whole sample and the FIFO's own delay: a matrix unit reads and writes in bursts."""
+    return beats + _FIFO_CYCLES
 
 
 def drain_cycles(layer: LayerFolding) -> Sizes:
@@ -73,6 +73,7 @@ def latency_cycles(design: Design) -> int:
         arrivals = _convert(arrivals, lanes, layer.simd)
         arrivals += _FIFO_CYCLES if layer.fifo_depth else 0
         arrivals = (_through_luts if layer.kind == "lut" else _through_dsps)(layer, arrivals)
+        arrivals += _FIFO_CYCLES if layer.output_fifo_depth else 0
         lanes = layer.output_lanes
     return int(arrivals[-1]) + 1
 

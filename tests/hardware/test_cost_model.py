@@ -3,6 +3,7 @@ import statistics
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from hwflow.basics.budget import Budget
@@ -15,7 +16,7 @@ from hwflow.hardware.spec import TargetSpec
 from hwflow.simulation.verilator import obtain_simulator
 from hwflow.synthesis.yosys import synthesise
 from tests.designs import fold
-from tests.networks import random_network
+from tests.networks import random_codes, random_network
 
 HELD_OUT = Path(__file__).parents[2] / "benchmarks" / "measurements" / "held_out.jsonl"
 
@@ -53,6 +54,16 @@ def test_the_planned_fifos_make_simulation_match_the_plan(tmp_path):
     assert timings[0].cycles_per_sample == estimate.cycles_per_sample == 64
     assert timings[0].latency_cycles == estimate.latency_cycles
     assert timings[1].cycles_per_sample > 64
+
+
+def test_pinned_lanes_that_do_not_divide_keep_the_planned_cycles(tmp_path):
+    network = random_network([8, 28, 2])
+    folding = [{"kind": "dsp", "pe": 4, "simd": 8}, {"kind": "dsp", "pe": 2, "simd": 7}]
+    design = plan_design(network.shape, TargetSpec(fps="max", folding=folding), Budget())
+    simulator = obtain_simulator(compile_network(network, design, tmp_path))
+    assert simulator.timing().cycles_per_sample == estimate_design(design).cycles_per_sample == 10
+    codes = random_codes(network, 50)
+    np.testing.assert_array_equal(simulator.outputs(codes, 30), network.outputs(codes))
 
 
 def test_the_calibration_still_describes_todays_rtl(tmp_path_factory):

@@ -5,6 +5,7 @@ the first rounds some thresholds wrongly, and the second makes the cost depend o
 """
 
 from collections.abc import Iterator
+from itertools import zip_longest
 
 import numpy as np
 from finn.transformation.fpgadataflow.convert_to_hw.quantized_matrix_vector_activation import (
@@ -26,6 +27,7 @@ from hwflow.compiler.build import Role, unit_name
 from hwflow.hardware.design import THRESHOLD_BLOCK_DEPTH, Design, LayerFolding
 from hwflow.network.integer import IntegerNetwork
 
+_CONVERTER = "StreamingDataWidthConverter"
 _NEVER_DEEP_ENOUGH = 2**30
 _SHALLOWEST_FIFO = 3  # FINN drops shallower ones; its RTL holds at least five beats anyway
 
@@ -37,8 +39,7 @@ def dataflow_graph(padded: IntegerNetwork, design: Design) -> ModelWrapper:
     model = model.transform(InferThresholdingLayer())
     model = model.transform(InferQuantizedMatrixVectorActivation())
     for node, folding in zip(model.get_nodes_by_op_type("MVAU"), design.layers, strict=True):
-        depth = max(folding.fifo_depth, _SHALLOWEST_FIFO) if folding.fifo_depth else 0
-        _set(node, PE=folding.pe, SIMD=folding.simd, inFIFODepths=[depth])
+        _set(node, PE=folding.pe, SIMD=folding.simd, inFIFODepths=_depths(folding.fifo_depth))
         thresholds = model.find_consumer(node.output[0]) if folding.shape.activation_bits else None
         _KINDS[folding.kind](model, node, thresholds, folding)
     model = model.transform(InsertDWC()).transform(InsertFIFO(ram_style="distributed"))
@@ -57,10 +58,11 @@ def units(model: ModelWrapper) -> Iterator[tuple[NodeProto, int, Role]]:
     """Each node of the chain, with its layer and role."""
     layer = -1
     role: Role = "converter"
-    for node in model.graph.node:
+    for node, following in zip_longest(model.graph.node, model.graph.node[1:]):
         if node.op_type.startswith("StreamingFIFO"):
-            layer, role = layer + 1, "fifo"
-        elif node.op_type.startswith("StreamingDataWidthConverter"):
+            sends = following.op_type.startswith(_CONVERTER)
+            layer, role = (layer, "output_fifo") if sends else (layer + 1, "fifo")
+        elif node.op_type.startswith(_CONVERTER):
             role = "sums_converter" if role == "matrix" else "converter"
         elif node.op_type.startswith("Thresholding"):
             role = "thresholds"
@@ -115,6 +117,7 @@ def _dsp_layer(
     _set(matrix, preferred_impl_style="rtl", resType="dsp", ram_style=folding.weight_memory)
     if thresholds:
         _set(thresholds, preferred_impl_style="rtl", PE=folding.threshold_pe)
+        _set(thresholds, outFIFODepths=_depths(folding.output_fifo_depth))
 
 
 def _lut_layer(
@@ -130,6 +133,10 @@ def _lut_layer(
 
 
 _KINDS = {"dsp": _dsp_layer, "lut": _lut_layer}
+
+
+def _depths(fifo_depth: int) -> list[int]:
+    return [max(fifo_depth, _SHALLOWEST_FIFO) if fifo_depth else 0]
 
 
 def _set(node: NodeProto, **attributes: object) -> None:

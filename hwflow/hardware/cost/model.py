@@ -16,7 +16,7 @@ CALIBRATION = Path(__file__).with_name("calibration.json")
 
 
 def layer_units(family: str, layer: LayerFolding) -> dict[str, Unit]:
-    """A layer's units by role, but for the converter to the next layer."""
+    """A layer's units by role, but for those of its link to the next layer."""
     found = {"fifo": units.fifo(family, layer.fifo_depth, layer.simd * layer.input_bits)}
     if layer.kind == "lut":
         return {**found, "matrix": units.lut_matrix(layer)}
@@ -31,9 +31,12 @@ def layer_units(family: str, layer: LayerFolding) -> dict[str, Unit]:
 
 def design_units(design: Design) -> list[dict[str, Unit]]:
     """Each layer's units by role."""
-    found = [layer_units(design.board.family, layer) for layer in design.layers]
+    family = design.board.family
+    found = [layer_units(family, layer) for layer in design.layers]
     for roles, layer, following in zip(found, design.layers, design.layers[1:], strict=False):
-        roles["converter"] = units.converter(layer.output_lanes, following.simd, layer.output_bits)
+        lanes, bits = layer.output_lanes, layer.output_bits
+        roles["output_fifo"] = units.fifo(family, layer.output_fifo_depth, lanes * bits)
+        roles["converter"] = units.converter(lanes, following.simd, bits)
     return found
 
 

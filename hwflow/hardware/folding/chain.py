@@ -1,7 +1,7 @@
 """Joins the layers' options into a graph, in which each path is a design.
 
 Two neighbours meet only in the stream between them, so the ends of streams are the nodes. The
-edges are, by turns, a layer's foldings and the converter and FIFO that lead to the next layer.
+edges are, by turns, a layer's foldings and the converter and FIFOs that lead to the next layer.
 """
 
 from collections.abc import Sequence
@@ -44,8 +44,10 @@ def choose_foldings(
         return None
     path, fits = found
     layers = [stage.folding(edge) for stage, edge in zip(stages, path[::2], strict=True)]
-    for index, (depths, link) in enumerate(zip(fifo_depths, path[1::2], strict=True), start=1):
-        layers[index] = replace(layers[index], fifo_depth=int(depths[link]))
+    for index, (depths, link) in enumerate(zip(fifo_depths, path[1::2], strict=True)):
+        sending, receiving = depths[:, link].tolist()
+        layers[index] = replace(layers[index], output_fifo_depth=sending)
+        layers[index + 1] = replace(layers[index + 1], fifo_depth=receiving)
     return tuple(layers), fits
 
 
@@ -75,7 +77,7 @@ class _Stage:
 def _links(
     board: Board, before: _Stage, after: _Stage, cycles: int, pinned: bool
 ) -> tuple[Edges, np.ndarray]:
-    """The outlets and inlets that a converter can join, and the depth of the FIFO behind it."""
+    """The outlets and inlets that a converter can join, and the depths of the FIFOs round it."""
     outlet, inlet = np.nonzero(
         (before.outlets[:, :1] == after.inlets[:, 0])
         & (before.outlets[:, 1:2] == after.inlets[:, 1])
@@ -86,9 +88,16 @@ def _links(
     smooth = (simd % lanes == 0) | (from_luts == 1) & (lanes % simd == 0)
     # Pins may leave no smooth link. Then any other will do, at the price of a whole chip.
     usable = smooth | pinned & (timing.converter_cycles(values, lanes, simd) <= cycles)
-    depths = np.where(from_luts & to_luts, 0, timing.fifo_depth(values // simd))[usable]
+    # A LUT layer's output buffer does the work of either FIFO.
+    sending = np.where(smooth | from_luts, 0, timing.fifo_depth(values // lanes))
+    receiving = np.where(from_luts & to_luts, 0, timing.fifo_depth(values // simd))
+    depths = np.stack([sending, receiving])[:, usable]
     lanes, simd, bits = lanes[usable], simd[usable], bits[usable]
-    between = units.converter(lanes, simd, bits), units.fifo(board.family, depths, simd * bits)
+    between = (
+        units.fifo(board.family, depths[0], lanes * bits),
+        units.converter(lanes, simd, bits),
+        units.fifo(board.family, depths[1], simd * bits),
+    )
     costs = total_cost(board.family, between)
     prices = _price(board, costs) + ~smooth[usable]
     return Edges(outlet[usable], inlet[usable], costs, prices), depths
