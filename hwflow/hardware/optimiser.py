@@ -16,7 +16,7 @@ from hwflow.hardware.estimate import estimate_design
 from hwflow.hardware.fit import core_limits
 from hwflow.hardware.folding.chain import choose_foldings
 from hwflow.hardware.folding.options import layer_options
-from hwflow.hardware.refusals import check_pins, check_size, too_large, too_slow
+from hwflow.hardware.refusals import check_pins, check_size, too_large, too_slow, too_wide
 from hwflow.hardware.spec import PinnedFolding, TargetSpec
 from hwflow.hardware.timing import port_cycles
 
@@ -50,8 +50,8 @@ def plan_design(shape: NetworkShape, target: TargetSpec, budget: Budget) -> Desi
         return attempt.fitting
     if (fastest := search.fastest(limits)) is not None:
         raise too_slow(target, budget, fastest, attempt.nearest)
-    smallest = search.cheapest(_ANY_CYCLES, limits).nearest
-    assert smallest is not None, "with no limit on cycles, every shape has a folding"
+    if (smallest := search.cheapest(_ANY_CYCLES, limits).nearest) is None:
+        raise too_wide(shape, target)
     raise too_large(target, budget, smallest)
 
 

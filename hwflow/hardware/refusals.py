@@ -11,6 +11,7 @@ from hwflow.hardware import timing
 from hwflow.hardware.design import Design, possible_kinds
 from hwflow.hardware.estimate import estimate_design
 from hwflow.hardware.fit import core_limits, excesses
+from hwflow.hardware.folding.options import MAX_HLS_BITS
 from hwflow.hardware.spec import PinnedFolding, TargetSpec
 from hwflow_board.errors import InputError
 
@@ -60,6 +61,15 @@ def too_large(target: TargetSpec, budget: Budget, smallest: Design) -> InputErro
         f"{_title(smallest.shape, target.folding)} does not fit at any speed. "
         f"It needs about {_excesses(smallest, budget)}.",
         "Use fewer neurons or bits, or allow a larger budget or board.",
+    )
+
+
+def too_wide(shape: NetworkShape, target: TargetSpec) -> InputError:
+    """Nothing else leaves a shape with no folding at all."""
+    return InputError(
+        f"{_title(shape, target.folding)} needs a DMA that is wider than the {MAX_HLS_BITS:,} bits "
+        "that Vitis HLS builds.",
+        "In target.folding, lower the first layer's simd or the last layer's pe.",
     )
 
 

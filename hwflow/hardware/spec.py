@@ -32,8 +32,9 @@ class TargetSpec(Spec):
 
     board: str = "Pynq-Z2"
     """Pynq-Z1, Pynq-Z2, Ultra96, ZCU104 or KV260."""
-    clock_mhz: Annotated[float, Field(ge=5, le=500, strict=True)] = 100.0
-    """The core's clock."""
+    # The PLL divides at least 800 MHz by at most 128.
+    clock_mhz: Annotated[float, Field(ge=7, le=500, strict=True)] = 100.0
+    """The core's clock, in whole MHz."""
     fps: _Rate | Literal["max"] = 100_000.0
     """Samples a second, or "max" for the fastest design that fits."""
     folding: tuple[PinnedFolding, ...] = ()
@@ -46,6 +47,13 @@ class TargetSpec(Spec):
             if known.casefold() == name.casefold():
                 return known
         raise ValueError(f"the board must be one of {', '.join(BOARDS)}")
+
+    @field_validator("clock_mhz")
+    @classmethod
+    def _whole(cls, clock_mhz: float) -> float:
+        if not clock_mhz.is_integer():
+            raise ValueError("FINN builds only clocks of whole MHz")
+        return clock_mhz
 
     @field_validator("fps", mode="wrap")
     @classmethod

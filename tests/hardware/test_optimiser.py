@@ -132,6 +132,12 @@ def test_pins_are_kept_and_the_rest_is_chosen():
     assert_legal(design, 1000)
 
 
+def test_a_pinned_input_is_padded_until_its_dma_can_be_built():
+    # Eight beats of 131 bytes would meet the 64-bit bus in a word of 8,384 bits.
+    first = plan([8 * 131, 2], W4A4, folding=[{"simd": 131}], fps=1e5).layers[0]
+    assert first.input_beats > 8
+
+
 @pytest.mark.parametrize("seed", range(15))
 def test_any_pinned_folding_can_be_built(seed):
     rng = np.random.default_rng(seed)
@@ -155,6 +161,8 @@ def test_any_pinned_folding_can_be_built(seed):
         (MNIST, W4A4, {"folding": [{"pe": 1, "simd": 1}]}, "pinned.* 50,176 cycles in layer 1"),
         (MNIST, W4A4, {"folding": [{}] * 5}, "5 entries"),
         (MNIST, W4A4, {"folding": [{"kind": "lut"}]}, "at most 2 bits"),
+        ([1024, 2], W4A4, {"folding": [{"simd": 1024}]}, "wider than the 8,191 bits"),
+        ([64, 800], (2, 2, 2), {"folding": [{"pe": 1024}]}, "wider than the 8,191 bits"),
     ],
 )
 def test_refusals_name_their_cause(widths, bits, options, message):
@@ -171,7 +179,15 @@ def test_the_rate_that_a_refusal_suggests_is_accepted():
 
 @pytest.mark.parametrize(
     "target",
-    [{"fps": 0}, {"fps": "fast"}, {"fps": True}, {"board": "Z3"}, {"folding": [{"pe": 0}]}],
+    [
+        {"fps": 0},
+        {"fps": "fast"},
+        {"fps": True},
+        {"board": "Z3"},
+        {"folding": [{"pe": 0}]},
+        {"clock_mhz": 6},
+        {"clock_mhz": 12.9},
+    ],
 )
 def test_bad_targets_are_refused(target):
     with pytest.raises(ValidationError):

@@ -28,9 +28,10 @@ from hwflow.hardware.lut_layer.pipeline import MAX_LUT_ROM_WORDS
 from hwflow.hardware.sizes import Sizes, ceil_div
 from hwflow.hardware.spec import MAX_LANES, PinnedFolding
 
+MAX_HLS_BITS = 8191  # of the word through which a DMA converts between the bus and the stream
+
 _COUNTS = ("inputs", "outputs", "pe", "simd", "threshold_pe", "fifo_depth")
 _PADDINGS = (8, 32)  # the fewest and the most widths tried; between them, a quarter of the layer
-_MAX_HLS_BITS = 8191  # of the word through which a DMA converts the bus to the stream
 _LUT_ROM_DEPTH = 64  # a block RAM cannot beat one LUT a bit
 
 
@@ -64,10 +65,8 @@ def layer_options(
                 bursts = (batch.passes > 1) & (beats > batch.input_beats)
                 batch = replace(batch, fifo_depth=timing.fifo_depth(batch.input_beats) * bursts)
             if is_last:
-                beats = timing.bus_beats(
-                    board.port_bits, batch.outputs, batch.output_lanes, batch.output_bits
-                )
-                batch = select(batch, beats <= cycles)
+                stream = (board.port_bits, batch.outputs, batch.output_lanes, batch.output_bits)
+                batch = select(batch, _dma_carries(stream, cycles))
                 sent_bits = {batch.output_bits}
             else:
                 following = shape.layers[index + 1]
@@ -110,12 +109,16 @@ def _bus_inputs(
     """Padded widths and SIMDs that the bus can feed: the least SIMD for each count of beats."""
     simd = np.array([pinned]) if pinned else np.arange(1, min(features + port_bits, MAX_LANES) + 1)
     beats = ceil_div(features, simd)[:, None] + np.arange(port_bits // 8)
-    stream = (port_bits, beats * simd[:, None], simd[:, None], bits)
-    buildable = np.lcm(*timing.dma_widths(*stream)) <= _MAX_HLS_BITS
-    fed = (timing.bus_beats(*stream) <= cycles) & (buildable | bool(pinned))
+    fed = _dma_carries((port_bits, beats * simd[:, None], simd[:, None], bits), cycles)
     fewest = np.where(fed, beats, cycles + 1).min(axis=1)
     useful = fewest < np.minimum.accumulate(np.append(cycles + 1, fewest[:-1]))
     return (fewest * simd)[useful], simd[useful]
+
+
+def _dma_carries(stream: tuple[int, Sizes, Sizes, Sizes], cycles: int) -> np.ndarray:
+    """Whether a DMA can be built for the port, values, lanes and bits, and is fast enough."""
+    buildable = np.lcm(*timing.dma_widths(*stream)) <= MAX_HLS_BITS
+    return buildable & (timing.bus_beats(*stream) <= cycles)
 
 
 def _fold(
