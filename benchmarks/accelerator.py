@@ -31,7 +31,7 @@ def measure(name: str, mnist: Path | None, scratch: Path) -> dict[str, Any]:
     results = hwflow.compile(config(*DESIGNS[name], mnist), scratch / "run", quiet=True).results
     build, simulation = Build.load(scratch / "run" / "hardware"), results["simulation"]
     started_s = os.times().children_user
-    counts = synthesise(build, build.design.board, scratch / "synthesis")
+    counts = synthesise(build, scratch / "synthesis")
     yosys_s = os.times().children_user - started_s
     depths = logic_depth(build, scratch / "synthesis")
     print(f"{name}: (PE, SIMD) {[(layer.pe, layer.simd) for layer in build.design.layers]}")

@@ -19,7 +19,7 @@ from hwflow.compiler.compile import compile_network
 from hwflow.hardware.cost.model import CALIBRATION, design_units
 from hwflow.hardware.cost.units import Unit
 from hwflow.hardware.design import Design
-from hwflow.synthesis.yosys import synthesise_units
+from hwflow.synthesis.yosys import load_counts, synthesise
 from tests.designs import fold
 from tests.networks import random_network
 
@@ -73,8 +73,8 @@ def count_units(design: Design) -> dict[str, tuple[int, ...]]:
     """Yosys' LUT, FF, BRAM18 and DSP for each unit."""
     with tempfile.TemporaryDirectory() as rtl, tempfile.TemporaryDirectory() as netlist:
         build = compile_network(network_for(design), design, Path(rtl))
-        names = [unit.name for unit in build.units]
-        counts = synthesise_units(build, design.board, Path(netlist), names, processes=1)
+        synthesise(build, Path(netlist))
+        counts = load_counts(Path(netlist))
     return {name: astuple(resources) for name, resources in counts.items()}
 
 

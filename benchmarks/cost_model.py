@@ -46,7 +46,7 @@ def measure(widths: list[int], bits: tuple[int, int, int], target: dict) -> dict
     design = plan_design(network.shape, TargetSpec(**target), Budget())
     with tempfile.TemporaryDirectory() as rtl, tempfile.TemporaryDirectory() as netlist:
         build = compile_network(network, design, Path(rtl))
-        counted = synthesise(build, design.board, Path(netlist))
+        counted = synthesise(build, Path(netlist))
         timing = obtain_simulator(build).timing()
     return {"design": design.to_json(), **asdict(counted), **asdict(timing)}
 

@@ -96,11 +96,11 @@ class Build:
     def load(cls, folder: Path) -> Self:
         try:
             index = json.loads((folder / _INDEX).read_bytes())
-        except (OSError, ValueError) as error:
+            units = tuple(Unit(**unit) for unit in index["units"])
+            design = Design.from_json(index["design"])
+            return cls(folder.absolute(), design, units, tuple(index["sources"]))
+        except (OSError, ValueError, LookupError, TypeError) as error:
             raise InputError(
                 f"{folder} holds no compiled accelerator: its {_INDEX} is missing or damaged.",
                 "Run hwflow compile, or copy the whole output folder again.",
             ) from error
-        units = tuple(Unit(**unit) for unit in index["units"])
-        design = Design.from_json(index["design"])
-        return cls(folder.absolute(), design, units, tuple(index["sources"]))

@@ -94,7 +94,7 @@ def synthesise(runner: StageRunner, build: Build) -> Product:
     def work(folder: Path, progress: Progress) -> Facts:
         from hwflow.synthesis.yosys import synthesise
 
-        return {**asdict(synthesise(build, board, folder)), "yosys": yosys}
+        return {**asdict(synthesise(build, folder)), "yosys": yosys}
 
     board, yosys = build.design.board, _version(runner, "yosys")
     return runner.obtain(_SYNTHESISE, [rtl_digest(build), board.family, yosys], work)

@@ -1,19 +1,15 @@
 """The logic between registers in Yosys' netlist: the evidence on timing without Vivado."""
 
-import json
 import re
-import shutil
-import tempfile
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 
-from hwflow.basics.process import run_tool
-from hwflow.basics.toolchain import find_tool
 from hwflow.compiler.build import Build
 from hwflow.hardware.lut_layer.tree import MAX_LUT_LEVELS
 from hwflow.synthesis import primitives
+from hwflow.synthesis.netlist import flat_cells
 
 _LOGIC = (
     primitives.LOGIC_LUTS
@@ -48,7 +44,7 @@ class Depth:
 
 def logic_depth(build: Build, synthesis_folder: Path) -> dict[str, Depth]:
     """By unit, from the folder that `synthesise` filled. Paths between units count too."""
-    return depth_by_unit(_flat_cells(build, synthesis_folder))
+    return depth_by_unit(flat_cells(build, synthesis_folder))
 
 
 def depth_by_unit(cells: dict[str, Any]) -> dict[str, Depth]:
@@ -104,33 +100,3 @@ def _nets_through(cell: dict[str, Any]) -> list[int]:
     if cell["type"] in _LUT_MEMORIES:
         return _nets(cell, "input", _ADDRESS)
     return _nets(cell, "input") if cell["type"] in _LOGIC else []
-
-
-def _flat_cells(build: Build, synthesis_folder: Path) -> dict[str, Any]:
-    work = Path(tempfile.mkdtemp(prefix="hwflow-depth-"))
-    write_core(build, synthesis_folder, work, "write_json", "core.json")
-    cells = json.loads((work / "core.json").read_bytes())["modules"][build.top]["cells"]
-    shutil.rmtree(work)  # after a failure it stays, for its log
-    return dict(cells)
-
-
-def write_core(build: Build, synthesis_folder: Path, work: Path, writer: str, name: str) -> None:
-    """Join the units' netlists into one flat core, and write it to `work / name`."""
-    netlists = sorted(synthesis_folder.glob("*.il.gz"))
-    for path in (*netlists, build.folder / f"{build.top}.v"):
-        shutil.copyfile(path, work / path.name)
-    commands = [
-        *(f"read_rtlil -nooverwrite {path.name}" for path in netlists),
-        f"read_verilog -nooverwrite {build.top}.v",
-        f"hierarchy -check -top {build.top}",
-        "flatten -noscopeinfo",
-        "opt_clean",
-        f"{writer} {name}",
-    ]
-    run_tool(
-        "Yosys",
-        [find_tool("yosys").path, "-p", "; ".join(commands)],
-        log=work / "yosys.log",
-        timeout_s=1800,
-        products=[work / name],
-    )

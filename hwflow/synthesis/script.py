@@ -1,20 +1,12 @@
-"""The files that Yosys reads, and the script that it runs on them."""
+"""The script that Yosys runs on its inputs."""
 
-import re
-import shutil
 from collections.abc import Sequence
-from pathlib import Path
 from typing import get_args
 
-from hwflow.basics.toolchain import Tool
-from hwflow.compiler.build import LIBRARY, Build, Unit
+from hwflow.compiler.build import Build, Unit
 from hwflow.hardware.design import Memory
-from hwflow.synthesis.shift_registers import with_shift_register
+from hwflow.synthesis.inputs import DECLARED, PRIMITIVES, SHIFT_REGISTER
 
-_OWN_FILES = ("tapped_shift_register.sv", "lut_rom.txt", "lut_rom.v")
-_PRIMITIVES = "primitives.v"
-# Those that the RTL names, and those that Yosys has only in a library that is slow to read.
-_DECLARED = ("DSP48E1", "DSP48E2", "LUT6_2", "SRLC32E", "RAMB18E2", "RAMB36E2")
 _SLANG = "read_slang -j 1 --allow-use-before-declare --ignore-timing --ignore-assertions"
 _SLANG_LIMITS = "--unroll-limit 1000000 --max-generate-steps 10000000"
 # As synth_xilinx has them, less UltraRAM, which no design asks for.
@@ -45,49 +37,19 @@ def top_module(build: Build, unit: Unit) -> str:
     return unit.module if is_lut_layer(build, unit) else unit.shell
 
 
-def cell_library(yosys: Tool) -> Path:
-    return yosys.path.resolve().parent.parent / "share" / "yosys" / "xilinx"
-
-
-def copy_inputs(build: Build, yosys: Tool, work: Path) -> None:
-    """With everything in one folder, no path of the user's ever enters a script."""
-    for name in (*build.sources, *build.memory_files):
-        (work / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(build.folder / name, work / name)
-    for path in (work / LIBRARY).glob("*"):
-        text = with_shift_register(path.name, path.read_text(encoding="utf-8"))
-        path.write_text(text, encoding="utf-8")
-    for name in _OWN_FILES:
-        shutil.copyfile(Path(__file__).with_name(name), work / name)
-    (work / _PRIMITIVES).write_text(_declarations(yosys))
-    # Yosys 0.69 gives RAM512X1S 16 address bits, picks it for any deep memory, and then fails.
-    rams = (cell_library(yosys) / "lutrams_xcu.txt").read_text()
-    (work / "lutrams_xcu.txt").write_text(re.sub(r'("ABITS"|abits) 16\b', r"\1 9", rams))
-
-
-def _declarations(yosys: Tool) -> str:
-    """Primitives with only their ports and parameters: slang cannot read Yosys' models."""
-    files = (cell_library(yosys) / name for name in ("cells_sim.v", "cells_xtra.v"))
-    module = rf"^(module (?:{'|'.join(_DECLARED)})\b.*?\);)(.*?)^endmodule"
-    lines = ["module kept_net (input A, output Y); endmodule"]
-    for header, body in re.findall(module, "".join(map(Path.read_text, files)), re.M | re.S):
-        declared = re.findall(r"^\s*(?:parameter|input|output)\b.*;", body, re.M)
-        lines += [header, *declared, "endmodule"]
-    return "\n".join(lines) + "\n"
-
-
-def synthesis_script(build: Build, units: Sequence[Unit], family: str, name: str) -> str:
+def synthesis_script(build: Build, units: Sequence[Unit], name: str) -> str:
     """Writes the units' cell counts to `name`.json, and their netlists to `name`.il.gz.
 
     Each unit is its own module, and a LUT layer's PE is mapped once for all its copies.
     """
+    family = build.design.board.family
     own = [unit.source for unit in units if is_lut_layer(build, unit)]
     shells = [unit.shell for unit in units if not is_lut_layer(build, unit)]
     synth = f"synth_xilinx -family {family} -noiopad -noclkbuf"
     lines = [
         *([_read_finn(build, shells)] if shells else []),
         *(f"read_verilog {source}" for source in own),
-        f"read_verilog -lib -overwrite {_PRIMITIVES}",
+        f"read_verilog -lib -overwrite {PRIMITIVES}",
         "read_verilog -lib -nowb -overwrite +/xilinx/cells_sim.v",
         # Vivado ends a LUT at a net marked `keep`. ABC does so only if a cell is in the way.
         "insbuf -buf kept_net A Y a:keep",
@@ -128,6 +90,6 @@ def _styled(style: str) -> str:
 
 def _read_finn(build: Build, shells: Sequence[str]) -> str:
     tops = (f"--top {shell}" for shell in shells)
-    boxes = (f"--blackboxed-module {primitive}" for primitive in _DECLARED)
-    sources = (*build.sources, _OWN_FILES[0], _PRIMITIVES)
+    boxes = (f"--blackboxed-module {primitive}" for primitive in DECLARED)
+    sources = (*build.sources, SHIFT_REGISTER, PRIMITIVES)
     return " ".join([_SLANG, _SLANG_LIMITS, *tops, *boxes, *sources])

@@ -5,54 +5,35 @@ each stored bit. So the copies that Yosys reads name the primitive instead.
 """
 
 import re
-from dataclasses import dataclass
-from pathlib import Path
 
-from hwflow_board.errors import ToolError
+from hwflow.compiler.library import Fix
 
-SHIFT_REGISTER = Path(__file__).with_name("tapped_shift_register.sv")
-
-
-@dataclass(frozen=True)
-class _Queue:
-    array: str
-    clock: str
-    push: str
-    newest: str
-    position: str
-
-
-_QUEUES = {
-    "fifo.sv": _Queue("A", "clk", "push", "idat", "Ptr[$left(Ptr)-1:0]"),
-    "memstream.sv": _Queue("OSrl", "clk", "Rs3", "Dat3", "OPtr"),
-    "mvu_vvu_axi.sv": _Queue("OBuf", "ap_clk", "ovld", "odat", "OPtr[$left(OPtr)-1:0]"),
-    "thresholding.sv": _Queue("ADat", "clk", "aload", "levels", "APtr"),
-}
 # The one queue whose newest entry has no name in FINN's source.
 _LEVELS = """uwire [PE-1:0][M-1:0] levels;
 for(genvar pe = 0; pe < PE; pe++) assign levels[pe] = pipe[pe][M].ptr;
 """
 
 
-def with_shift_register(name: str, text: str) -> str:
-    """FINN's library file `name`, with its queue, if it has one, as a tapped_shift_register."""
-    if (queue := _QUEUES.get(name)) is None:
-        return text
-    array = queue.array
+def _queue(
+    file: str, array: str, clock: str, push: str, newest: str, position: str, preamble: str = ""
+) -> tuple[Fix, Fix]:
+    """A tapped_shift_register goes before the process that pushes, and nothing reads `array`."""
     instance = (
-        f"{_LEVELS if queue.newest == 'levels' else ''}"
-        f"uwire [$bits({array}[0])-1:0] tap;\n"
+        f"{preamble}uwire [$bits({array}[0])-1:0] tap;\n"
         f"tapped_shift_register #(.WIDTH($bits({array}[0])), .DEPTH($size({array}))) queue ("
-        f".clk({queue.clock}), .push({queue.push}), .newest({queue.newest}), "
-        f".position({queue.position}), .tap);\n"
+        f".clk({clock}), .push({push}), .newest({newest}), .position({position}), .tap);\n"
     )
-    # The instance goes before the process that pushes. Nothing reads the array any more.
-    pushing = rf"(?=always_ff @\(posedge {queue.clock}\) begin\s+if\({queue.push}\))"
-    text, pushes = re.subn(pushing, instance, text)
-    text, reads = re.subn(re.escape(f"<= {array}[{queue.position}];"), "<= tap;", text)
-    if (pushes, reads) != (1, 1):
-        raise ToolError(
-            f"FINN's {name} is not the one that hwflow knows: its queue {array} has changed.",
-            "Reinstall the finn-plus release that hwflow requires, and unset FINN_RTLLIB.",
-        )
-    return text
+    pushing = rf"(?=always_ff @\(posedge {clock}\) begin\s+if\({push}\))"
+    reason = f"Yosys infers no shift register for {array}"
+    return (
+        Fix((file,), reason, pushing, instance),
+        Fix((file,), reason, re.escape(f"<= {array}[{position}];"), "<= tap;"),
+    )
+
+
+QUEUE_FIXES = (
+    *_queue("fifo.sv", "A", "clk", "push", "idat", "Ptr[$left(Ptr)-1:0]"),
+    *_queue("memstream.sv", "OSrl", "clk", "Rs3", "Dat3", "OPtr"),
+    *_queue("mvu_vvu_axi.sv", "OBuf", "ap_clk", "ovld", "odat", "OPtr[$left(OPtr)-1:0]"),
+    *_queue("thresholding.sv", "ADat", "clk", "aload", "levels", "APtr", _LEVELS),
+)

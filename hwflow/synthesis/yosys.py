@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
@@ -11,45 +11,37 @@ from typing import Any
 
 from joblib import cpu_count
 
-from hwflow.basics.boards import Board, Resources
+from hwflow.basics.boards import Resources
 from hwflow.basics.process import run_tool
 from hwflow.basics.toolchain import Tool, find_tool
 from hwflow.compiler.build import Build, Unit
+from hwflow.synthesis.inputs import copy_inputs
 from hwflow.synthesis.primitives import resources_of
-from hwflow.synthesis.script import copy_inputs, synthesis_script, top_module
+from hwflow.synthesis.script import synthesis_script, top_module
 
 _COUNTS = "counts.json"
 _TIMEOUT_S = 7200
 
 
-def synthesise(build: Build, board: Board, folder: Path) -> Resources:
+def synthesise(build: Build, folder: Path) -> Resources:
     """The whole core. `folder` keeps each unit's counts and the netlist."""
-    counts = synthesise_units(build, board, folder, [unit.name for unit in build.units])
-    return sum(counts.values(), Resources())
-
-
-def synthesise_units(
-    build: Build, board: Board, folder: Path, names: Collection[str], processes: int | None = None
-) -> dict[str, Resources]:
-    """Only the named units, shared among `processes` runs of Yosys: by default, one a core."""
     yosys, work = find_tool("yosys"), folder.absolute() / "work"
-    units = [unit for unit in build.units if unit.name in names]
     copy_inputs(build, yosys, work)
-    shares = _shares(build, units, processes or cpu_count())
+    shares = _shares(build, cpu_count())
     cells: dict[str, Counter[str]] = {}
     # Unlike an executor, this pool does not wait for Yosys after Ctrl-C.
     with ThreadPool(len(shares)) as pool:
-        for found in pool.map(lambda share: _run(yosys, build, board, share, work), shares):
+        for found in pool.map(lambda share: _run(yosys, build, share, work), shares):
             cells |= found
     counts = {
         unit.name: {**asdict(resources_of(cells[unit.name])), "cells": cells[unit.name]}
-        for unit in units
+        for unit in build.units
     }
     (folder / _COUNTS).write_text(json.dumps(counts, indent=1))
     for netlist in work.glob("*.il.gz"):
         netlist.rename(folder / netlist.name)
     shutil.rmtree(work)
-    return load_counts(folder)
+    return sum(load_counts(folder).values(), Resources())
 
 
 def load_counts(folder: Path) -> dict[str, Resources]:
@@ -60,25 +52,23 @@ def load_counts(folder: Path) -> dict[str, Resources]:
     }
 
 
-def _shares(build: Build, units: Sequence[Unit], processes: int) -> list[list[Unit]]:
+def _shares(build: Build, processes: int) -> list[list[Unit]]:
     """Deals out the units, those of the widest layers first."""
 
     def weight(unit: Unit) -> int:
         layer = build.design.layers[unit.layer]
         return layer.pe * layer.simd * (unit.role in ("matrix", "weights")) + unit.output_bits
 
-    shares: list[list[Unit]] = [[] for _ in range(min(processes, len(units)))]
-    for unit in sorted(units, key=weight, reverse=True):
+    shares: list[list[Unit]] = [[] for _ in range(min(processes, len(build.units)))]
+    for unit in sorted(build.units, key=weight, reverse=True):
         min(shares, key=lambda share: sum(map(weight, share))).append(unit)
     return shares
 
 
-def _run(
-    yosys: Tool, build: Build, board: Board, units: Sequence[Unit], work: Path
-) -> dict[str, Counter[str]]:
+def _run(yosys: Tool, build: Build, units: Sequence[Unit], work: Path) -> dict[str, Counter[str]]:
     name = units[0].name
     script, report = work / f"{name}.ys", work / f"{name}.json"
-    script.write_text(synthesis_script(build, units, board.family, name))
+    script.write_text(synthesis_script(build, units, name))
     run_tool(
         "Yosys",
         [yosys.path, "-s", script.name],

@@ -81,3 +81,6 @@ def test_a_changed_finn_library_fails_loudly(tmp_path):
 def test_a_folder_with_no_build_is_refused(tmp_path):
     with pytest.raises(InputError, match="holds no compiled accelerator"):
         Build.load(tmp_path)
+    (tmp_path / "build.json").write_text("{}")
+    with pytest.raises(InputError, match="missing or damaged"):
+        Build.load(tmp_path)

@@ -70,7 +70,7 @@ def test_the_calibration_still_describes_todays_rtl(tmp_path_factory):
     network = random_network([48, 14, 3], 4, 4, 3)
     design = plan_design(network.shape, TargetSpec(fps=2e6), Budget())
     build = compile_network(network, design, tmp_path_factory.mktemp("rtl"))
-    counted = synthesise(build, design.board, tmp_path_factory.mktemp("netlist"))
+    counted = synthesise(build, tmp_path_factory.mktemp("netlist"))
     estimated = estimate_design(design).resources
     assert (estimated.dsp, estimated.bram18) == (counted.dsp, counted.bram18)
     assert estimated.lut == pytest.approx(counted.lut, rel=0.15)

@@ -76,7 +76,7 @@ def build_own_design(kind, board, run, with_bitstream):
     rewrite_bundle(bundle, **asdict(obtain_simulator(build).timing()))
     for stage in ("yosys", "vivado"):
         (run / stage).mkdir()
-    add_resources(bundle, "synthesis", asdict(synthesise(build, design.board, run / "yosys")))
+    add_resources(bundle, "synthesis", asdict(synthesise(build, run / "yosys")))
     if with_bitstream:
         made = build_bitstream(build, VivadoSpec(), run / "vivado")
         add_resources(bundle, "implementation", made.section)

@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hwflow.basics.boards import BOARDS, Resources
+from hwflow.basics.boards import Resources
 from hwflow.basics.toolchain import find_tool
 from hwflow.compiler.compile import compile_network
 from hwflow.simulation.verilator import obtain_simulator
+from hwflow.synthesis.inputs import cell_library, copy_inputs
 from hwflow.synthesis.primitives import resources_of
-from hwflow.synthesis.script import cell_library, copy_inputs
-from hwflow.synthesis.shift_registers import with_shift_register
 from hwflow.synthesis.yosys import load_counts, synthesise
 from hwflow_board.errors import ToolError
 from tests.designs import fold
@@ -32,7 +31,7 @@ def finn_build(board, folder):
 def test_both_families_count_dsps_queues_and_memories(board, tmp_path):
     odd = tmp_path / 'it\'s a "folder"; #1'
     _, build = finn_build(board, odd / "build")
-    total = synthesise(build, BOARDS[board], odd / "synthesis")
+    total = synthesise(build, odd / "synthesis")
     counts = load_counts(shutil.move(odd / "synthesis", tmp_path / "moved"))
     assert total == sum(counts.values(), Resources())
     assert list(counts) == [unit.name for unit in build.units]
@@ -55,11 +54,6 @@ def test_the_shift_registers_that_yosys_reads_act_as_finns_queues(tmp_path):
     simulator = obtain_simulator(replace(build, folder=copy, sources=sources))
     codes = random_codes(network, 40)
     np.testing.assert_array_equal(simulator.outputs(codes, 70), network.outputs(codes))
-
-
-def test_a_queue_that_finn_has_rewritten_is_reported():
-    with pytest.raises(ToolError, match=r"fifo\.sv is not the one that hwflow knows"):
-        with_shift_register("fifo.sv", "module fifo; endmodule")
 
 
 def test_memories_and_shift_registers_count_as_the_luts_they_fill():

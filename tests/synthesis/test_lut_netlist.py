@@ -10,8 +10,9 @@ from hwflow.basics.toolchain import find_tool
 from hwflow.compiler.compile import compile_network
 from hwflow.hardware.cost.lut_layer import resources
 from hwflow.simulation.verilator import obtain_simulator
-from hwflow.synthesis.depth import logic_depth, write_core
-from hwflow.synthesis.script import cell_library
+from hwflow.synthesis.depth import logic_depth
+from hwflow.synthesis.inputs import cell_library
+from hwflow.synthesis.netlist import write_core
 from hwflow.synthesis.yosys import load_counts, synthesise
 from tests.designs import fold
 from tests.lut_layer.chains import lut_chain
@@ -24,7 +25,7 @@ def synthesised(request, tmp_path_factory):
     network, design = lut_chain(widths, foldings, 2, len(request.param), request.param)
     build = compile_network(network, design, tmp_path_factory.mktemp("build"))
     folder = tmp_path_factory.mktemp("synthesis")
-    synthesise(build, design.board, folder)
+    synthesise(build, folder)
     return build, folder
 
 
@@ -51,7 +52,7 @@ def test_the_netlist_that_is_counted_computes_the_scores(tmp_path):
     network = random_network([40, 8, 3])
     design = fold(network.shape, [(1, 4), (1, 8)], kind="lut")
     build = compile_network(network, design, tmp_path / "build")
-    synthesise(build, design.board, tmp_path / "synthesis")
+    synthesise(build, tmp_path / "synthesis")
     gates = tmp_path / "gates"
     gates.mkdir()
     write_core(build, tmp_path / "synthesis", gates, "write_verilog -noattr", "core.v")
