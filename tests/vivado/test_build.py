@@ -22,12 +22,13 @@ from tests.vivado.fake import install_fake_vivado, write_reports
 
 
 def compile_every_unit(folder, board, clock_mhz):
-    """A DSP layer with a FIFO and both converters, a LUT layer, and a last DSP layer."""
+    """A DSP layer with both FIFOs and both converters, a LUT layer, and a last DSP layer."""
     network = random_network([12, 8, 6, 3])
     foldings = [(4, 3, 2), (2, 4), (1, 2)]
     dsp = fold(network.shape, foldings, fifo_depth=16).layers
     lut = fold(network.shape, foldings, kind="lut").layers
-    return compile_network(network, Design(board, clock_mhz, (dsp[0], lut[1], dsp[2])), folder)
+    layers = (replace(dsp[0], output_fifo_depth=6), lut[1], dsp[2])
+    return compile_network(network, Design(board, clock_mhz, layers), folder)
 
 
 @pytest.fixture(scope="module")
