@@ -28,7 +28,7 @@ A relative path given this way starts at the current folder.
 | `HWFLOW_STAGES` | Another folder for the stages alone. |
 | `HWFLOW_VERILATOR`, `HWFLOW_YOSYS` | Your own programs, instead of the pinned ones. |
 | `HWFLOW_SSH` | The ssh command for `hwflow deploy`, with any options. |
-| `XILINX_VIVADO` | Vivado's folder. With it, `hwflow run` builds the bitstream too. |
+| `XILINX_VIVADO` | Vivado's folder. With a supported one, `hwflow run` builds the bitstream too. |
 """
 
 _CLI = """

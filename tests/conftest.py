@@ -27,6 +27,13 @@ def _own_stage_cache(tmp_path_factory):
     os.environ["HWFLOW_STAGES"] = str(tmp_path_factory.mktemp("stages"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_real_vivado(request):
+    """With it, every test of `hwflow run` would build a bitstream."""
+    if not request.config.getoption("--board"):
+        os.environ.pop("XILINX_VIVADO", None)
+
+
 @pytest.fixture(scope="session")
 def reference_data():
     """Files made by others, which the project does not carry."""

@@ -6,10 +6,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from hwflow.vivado.spec import VivadoSpec
+from hwflow.vivado.spec import SUPPORTED, VivadoSpec
 from hwflow_board.errors import InputError
-
-SUPPORTED = ("2022.2", "2024.2")
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from pydantic import Field
 
 from hwflow.basics.spec import ConfigPath, Count, Spec
 
+SUPPORTED = ("2022.2", "2024.2")
+
 
 class VivadoSpec(Spec):
     """The bitstream build."""
@@ -24,5 +26,6 @@ class VivadoSpec(Spec):
 
     @property
     def configured(self) -> bool:
-        """Whether `hwflow run` builds the bitstream."""
-        return self.path is not None or bool(os.environ.get("XILINX_VIVADO"))
+        """Whether `hwflow run` builds the bitstream. A shell may have any release set up."""
+        folder = os.environ.get("XILINX_VIVADO", "")
+        return self.path is not None or any(release in folder for release in SUPPORTED)

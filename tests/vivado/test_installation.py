@@ -7,7 +7,7 @@ from tests.vivado.fake import install_programs
 
 
 @pytest.fixture(autouse=True)
-def _no_real_vivado(monkeypatch, tmp_path):
+def _no_tools_nearby(monkeypatch, tmp_path):
     monkeypatch.delenv("XILINX_VIVADO", raising=False)
     monkeypatch.delenv("XILINX_HLS", raising=False)
     monkeypatch.setenv("PATH", str(tmp_path))
@@ -23,6 +23,11 @@ def test_the_config_comes_before_the_environment_and_that_before_the_path(tmp_pa
     assert find_vivado(VivadoSpec()).folder == second
     assert VivadoSpec().configured
     assert find_vivado(VivadoSpec(path=first)).folder == first
+
+
+def test_a_shell_with_another_release_does_not_stop_a_run(tmp_path, monkeypatch):
+    monkeypatch.setenv("XILINX_VIVADO", str(install_programs(tmp_path, "2023.2")))
+    assert not VivadoSpec().configured
 
 
 def test_vitis_hls_is_found_inside_vitis(tmp_path):
