@@ -18,7 +18,7 @@ def init(config: Path) -> None:
 
 @click.command()
 def doctor() -> None:
-    """Check the tools, and install Verilator and Yosys if they are missing."""
+    """Check the tools, installing Verilator and Yosys if need be."""
     checks = hwflow.doctor(announce=click.echo)
     for check in checks:
         state, colour = ("ok", "green") if check.ok else ("MISSING", "red")

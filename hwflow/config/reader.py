@@ -85,7 +85,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path} is not valid TOML: {error}.",
-            'Put text in straight quotes and write paths with "/", as in path = "data/mnist".',
+            'Put text in straight quotes and write paths with "/", as in path = "data/mnist". '
+            "Write numbers with a decimal point and no arithmetic: 0.25, not 0,25 or 1/4.",
         ) from None
 
 

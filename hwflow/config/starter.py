@@ -12,7 +12,9 @@ from hwflow_board.errors import InputError
 _HEADER = """\
 # An hwflow config. As it stands, `hwflow run` builds the digits example from it.
 # Each key shows its default: remove the "#" before a key to change it.
-# Relative paths start at this file's folder.
+# Text goes in quotes, and relative paths start at this file's folder.
+# Your own table needs only data.path and data.label, such as "plants.csv" and "species".
+# Your own model needs only model.qonnx, such as "model.onnx".
 """
 
 
