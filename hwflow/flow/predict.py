@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from html import escape
 from os import PathLike
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from hwflow.basics.spec import user_path
 from hwflow.config.reader import read_config
@@ -26,6 +28,10 @@ class Predictions:
     scores: np.ndarray  # (rows, outputs), in the model's output units
     columns: dict[str, np.ndarray]  # both, named, for a CSV file or a DataFrame
     notes: tuple[str, ...]
+
+    def _repr_html_(self) -> str:
+        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
+        return f"{notes}{pd.DataFrame(self.columns).to_html(max_rows=20)}"
 
 
 def predict(

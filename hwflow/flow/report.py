@@ -6,11 +6,12 @@ from pathlib import Path
 from hwflow.basics.spec import user_path
 from hwflow.flow.output import REPORT, OutputFolder
 from hwflow.flow.publish import amend
+from hwflow.flow.result import Page
 from hwflow.reporting.page import is_report, render_comparison, render_report
 from hwflow_board.errors import InputError
 
 
-def report(*folders: str | PathLike[str], output: str | PathLike[str] | None = None) -> Path:
+def report(*folders: str | PathLike[str], output: str | PathLike[str] | None = None) -> Page:
     """Redraw one run's report.html, or compare several runs in comparison.html."""
     if not folders:
         raise InputError("No run was named.", "Give the output folder of at least one run.")
@@ -19,7 +20,7 @@ def report(*folders: str | PathLike[str], output: str | PathLike[str] | None = N
         run = OutputFolder.at(folders[0])
         with amend(run, *runs.values()):
             pass  # amending nothing draws the report anew
-        return run.path / REPORT
+        return Page(run.path / REPORT)
     target = user_path(output or "comparison.html")
     if target.exists() and not (target.is_file() and is_report(target)):
         raise InputError(
@@ -28,4 +29,4 @@ def report(*folders: str | PathLike[str], output: str | PathLike[str] | None = N
     page = render_comparison(runs) if len(runs) > 1 else render_report(*runs.values())
     target.parent.mkdir(parents=True, exist_ok=True)
     target.write_text(page, encoding="utf-8")
-    return target
+    return Page(target)

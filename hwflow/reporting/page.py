@@ -5,6 +5,7 @@ import io
 import json
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ def render_report(results: dict[str, Any]) -> str:
     return _render(
         ["verdict", *evidence, "provenance"],
         results,
+        title=_title(results),
         findings=verdict.findings(results),
         gaps=verdict.unchecked(results),
     )
@@ -43,15 +45,14 @@ def render_comparison(runs: dict[str, dict[str, Any]]) -> str:
     for name, results in runs.items():
         for finding in verdict.findings(results):
             findings.setdefault(finding.topic, {})[name] = finding
-    configs = [_dotted(results["config"]) for results in runs.values()]
-    settings = {key: [c.get(key) for c in configs] for config in configs for key in config}
     return _render(
         ["comparison"],
         runs,
+        title=f"{len(runs)} runs compared",
         runs=runs,
         findings=findings,
         gaps={name: verdict.unchecked(results) for name, results in runs.items()},
-        settings={key: v for key, v in settings.items() if v.count(v[0]) < len(v)},
+        settings=_differences([results["config"] for results in runs.values()]),
         same_data=len({results["fingerprints"]["data"] for results in runs.values()}) == 1,
     )
 
@@ -59,6 +60,26 @@ def render_comparison(runs: dict[str, dict[str, Any]]) -> str:
 def is_report(path: Path) -> bool:
     with path.open("rb") as file:
         return b'<meta name="generator" content="hwflow">' in file.read(1024)
+
+
+def _title(results: dict[str, Any]) -> str:
+    names = results["config"]["model"].get("qonnx"), results.get("data", {}).get("name")
+    return " on ".join(filter(None, names)) or "A model without data"
+
+
+def _differences(configs: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    """A table that some runs lack, such as [search], is one difference, not one for each key."""
+    flat = [_dotted(config) for config in configs]
+    rows: dict[str, list[Any]] = {}
+    for key in sorted({key for settings in flat for key in settings}):
+        table = key.partition(".")[0]
+        present = [table in config for config in configs]
+        if not all(present):
+            rows[f"[{table}]"] = present
+        values = [settings.get(key) for settings in flat]
+        if len(set(map(repr, compress(values, present)))) > 1:
+            rows[key] = values
+    return rows
 
 
 def _dotted(config: dict[str, Any]) -> dict[str, Any]:

@@ -43,7 +43,8 @@ _GAPS = {
 
 
 def findings(results: Results) -> list[Finding]:
-    found = (part(results) for part in (_network, _quality, _exactness, _speed, _fit))
+    parts = (_network, _quality, _exactness, _speed, _fit, _upsets)
+    found = (part(results) for part in (parts if "network" in results else (_selected, _validated)))
     return [finding for finding in found if finding]
 
 
@@ -61,10 +62,32 @@ def whole_test_sources(results: Results) -> list[str]:
     return [s for s in METRIC_SOURCES if s in results and results[s]["samples"] == samples]
 
 
-def _network(results: Results) -> Finding | None:
-    if not (network := results.get("network")):
-        selected = results.get("search", {}).get("selected")
-        return selected and Finding("Selected", spell(selected), f"{sum(selected)} neurons")
+def _selected(results: Results) -> Finding | None:
+    if not (search := results.get("search")):
+        return None
+    hidden, evidence = search["selected"], search["evidence"]
+    return Finding(
+        "Selected",
+        spell([evidence["features"], *hidden, evidence["outputs"]]),
+        f"hidden = {hidden}, {sum(hidden):,} neurons ({search['method']} search)",
+    )
+
+
+def _validated(results: Results) -> Finding | None:
+    if not (comparison := results.get("search", {}).get("comparison")):
+        return None
+    mean, evidence = comparison["selected"]["mean"], results["search"]["evidence"]
+    source = (
+        f"the mean of {len(comparison['seeds'])} fresh seeds, on the "
+        f"{evidence['validation_samples']:,} validation samples that selected it (software)"
+    )
+    if "mae" in mean:
+        return Finding("Error", f"MAE {mean['mae']:.4g}", source)
+    return Finding("Accuracy", f"Acc {mean['accuracy']:.2f}%", source)
+
+
+def _network(results: Results) -> Finding:
+    network = results["network"]
     layers = network["layers"]
     bits = [
         f"{'/'.join(str(n) for n in dict.fromkeys(widths))}-bit {name}"
@@ -95,7 +118,8 @@ def _quality(results: Results) -> Finding | None:
     return Finding(
         "Accuracy",
         f"Acc {metrics['accuracy']:.2f}%",
-        f"Rob {metrics['robustness']:.3f}, plain {metrics['plain_accuracy']:.2f}%, {source}",
+        f"mean over classes; plain {metrics['plain_accuracy']:.2f}%, "
+        f"Rob {metrics['robustness']:.3f}, {source}",
     )
 
 
@@ -151,4 +175,15 @@ def _fit(results: Results) -> Finding | None:
         f"{'Fits' if fits else 'Too large for'} the {target['board']}",
         f"{counts} ({RESOURCE_SOURCES[section]})",
         passed=fits,
+    )
+
+
+def _upsets(results: Results) -> Finding | None:
+    if not (faults := results.get("faults")):
+        return None
+    return Finding(
+        "Upsets",
+        f"{faults['critical_bits']:,} critical bits",
+        f"of {faults['bits']:,} stored; total flip rate {faults['total_flip_rate']:.3g}, "
+        f"on {faults['samples']:,} samples (software)",
     )

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import hwflow
+from hwflow.reporting.page import render_comparison
 
 LABELS = ["<script>document.title='run'</script>", "=1+1", r"$\frac{$ & <b>bold</b>"]
 
@@ -71,7 +72,7 @@ def test_the_report_fits_needs_no_network_and_keeps_labels_as_text(tmp_path, run
     assert seen["width"] <= width
     assert len(seen["pictures"]) == 2
     assert all(seen["pictures"])
-    assert (seen["title"], seen["injected"], seen["requests"]) == ("hwflow report", 0, 0)
+    assert (seen["title"], seen["injected"], seen["requests"]) == ("data: hwflow report", 0, 0)
     assert "=1+1" in seen["text"]
     assert seen["text"].index("Not run on Vivado") < seen["text"].index("Answers on the test set")
 
@@ -89,6 +90,20 @@ def test_a_comparison_shows_each_run_and_what_differs(tmp_path, runs):
         assert run.folder.name in seen["text"]
     assert "model.hidden" in seen["text"]
     assert "train.epochs" not in seen["text"]
+
+
+def test_a_table_that_one_run_lacks_is_one_difference(runs):
+    plain = runs[0].results
+    searched = plain | {"config": plain["config"] | {"search": {"seeds": 5, "stride": 1}}}
+    page = render_comparison({"plain": plain, "searched": searched})
+    assert re.findall("<td><code>(.*?)</code>", page) == ["[search]"]
+
+
+def test_jupyter_shows_a_comparison_and_predictions_with_labels_as_text(tmp_path, runs):
+    assert "2 runs compared" in hwflow.report(*runs, output=tmp_path / "both.html")._repr_html_()
+    table = hwflow.predict(runs[0], np.zeros((2, 4)))._repr_html_()
+    assert "score_&lt;script&gt;" in table
+    assert "<script>" not in table
 
 
 def test_a_comparison_replaces_only_an_earlier_report(tmp_path, runs):

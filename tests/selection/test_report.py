@@ -31,6 +31,7 @@ def test_a_validator_sees_every_candidate_and_what_it_takes_to_repeat_them(tmp_p
         assert not cell["hidden"] or f"<td>{cell['degrees_of_freedom']}</td>" in page
     for fact in (prices().digest, *section["evidence"]["versions"].values(), "Signature"):
         assert fact in page
+    assert f"MAE {section['comparison']['selected']['mean']['mae']:.4g}</strong>" in page
     drawn = [
         list(line.get_ydata())
         for figure in draw({"search": section}).values()

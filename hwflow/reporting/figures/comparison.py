@@ -16,6 +16,7 @@ _PANELS = (
     ("LUT", "lut", RESOURCE_SOURCES, "{:,.0f}"),
     ("BRAM18", "bram18", RESOURCE_SOURCES, "{:,.0f}"),
     ("DSP", "dsp", RESOURCE_SOURCES, "{:,.0f}"),
+    ("Total flip rate", "total_flip_rate", ("faults",), "{:.3g}"),
 )
 
 
