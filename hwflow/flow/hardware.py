@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hwflow.basics.background import in_background
 from hwflow.basics.budget import Budget
 from hwflow.basics.digest import digest, folder_digests
 from hwflow.basics.progress import Progress
@@ -63,6 +64,17 @@ def compile_rtl(runner: StageRunner, network: IntegerNetwork, design: Design) ->
     return Build.load(runner.obtain(_COMPILE, [network.digest, design], work).folder / HARDWARE)
 
 
+def prepare_simulator(runner: StageRunner, design: Design) -> None:
+    """Start on the simulator. A failure here is met again, and reported, by `simulate`."""
+    from hwflow.simulation.ahead import build_ahead
+
+    def work() -> None:
+        _version(runner, "verilator")  # tells the user if the tools must be installed
+        build_ahead(design, runner.store)
+
+    in_background(work)
+
+
 def simulate(
     runner: StageRunner,
     build: Build,
@@ -78,7 +90,7 @@ def simulate(
         proof = prove(obtain_simulator(build, runner.store), network, manifest, raw, progress)
         np.save(folder / SCORES, proof.scores)
         return ({} if truth is None else evaluate(proof.scores, truth)) | {
-            "samples": proof.samples,
+            "samples": len(proof.scores),
             "mismatches": proof.mismatches,
             "cycles_per_sample": proof.cycles_per_sample,
             "latency_cycles": proof.latency_cycles,

@@ -41,6 +41,7 @@ class Job:
     # Earlier results stay in the output folder only while none of these changes.
     fingerprints: dict[str, str | None] = field(default_factory=dict)
     files: dict[str, Path] = field(default_factory=dict)
+    needs_rtl: bool = False
 
     @property
     def imports_model(self) -> bool:
@@ -125,7 +126,7 @@ class Job:
         else:
             assert self.data
             _ = self.plan  # so that a design which cannot fit is refused before training
-            model = software.train(self.runner, self.data, *self.selection)
+            model = software.train(self.runner, self.data, *self.selection, self._look_ahead)
         self.sections |= model.facts
         self.fingerprints["network"] = model.facts["network"]["sha256"]
         self.fingerprints["task"] = self.config.data.task
@@ -138,7 +139,7 @@ class Job:
 
     @cached_property
     def build(self) -> Build:
-        design = hardware.load_design(self.plan.folder)
+        design, self.needs_rtl = hardware.load_design(self.plan.folder), True
         build = hardware.compile_rtl(self.runner, self.network, design)
         self.fingerprints["rtl"] = hardware.rtl_digest(build)
         self.files[HARDWARE] = build.folder
@@ -244,6 +245,10 @@ class Job:
                 "Remove them from the config, or pass no module.",
             )
         return imported.import_module(self.runner, self.data, spec, seed, regression, self.module)
+
+    def _look_ahead(self) -> None:
+        if self.needs_rtl:
+            hardware.prepare_simulator(self.runner, hardware.load_design(self.plan.folder))
 
     def _tell(self, notes: list[str]) -> None:
         for note in notes:

@@ -1,5 +1,6 @@
 """The stages from data to a checked integer network."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -116,8 +117,17 @@ def select_topology(
     return Product(study.folder, choose_point(study.facts, spec.point))
 
 
-def train(runner: StageRunner, data: Product, candidate: Candidate, recipe: Recipe) -> Product:
+def train(
+    runner: StageRunner,
+    data: Product,
+    candidate: Candidate,
+    recipe: Recipe,
+    meanwhile: Callable[[], None],
+) -> Product:
+    """Training takes one core. If it has to run, `meanwhile` may start work for the others."""
+
     def work(folder: Path, progress: Progress) -> Facts:
+        meanwhile()
         from hwflow.network.qonnx.reader import read_network
         from hwflow.training.single import train_model
 

@@ -23,10 +23,6 @@ class Proof:
     cycles_per_sample: float
     latency_cycles: int
 
-    @property
-    def samples(self) -> int:
-        return len(self.scores)
-
 
 @dataclass(frozen=True)
 class _WatchedLink:

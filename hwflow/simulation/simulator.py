@@ -12,7 +12,7 @@ from joblib import cpu_count
 
 from hwflow.basics.process import run_tool
 from hwflow.compiler.build import Build
-from hwflow.hardware.design import Design
+from hwflow.hardware.timing import layer_cycles
 from hwflow.simulation.bench import read_trace
 
 _SLOWEST_CYCLES_PER_S = 200
@@ -34,12 +34,6 @@ class Timing:
     latency_cycles: int  # first input beat to last output beat, through an empty pipeline
 
 
-def unit_cycles(design: Design) -> list[int]:
-    """The cycles for which one sample keeps each matrix and threshold unit busy."""
-    matrices = [layer.cycles for layer in design.layers]
-    return matrices + [layer.outputs // layer.output_lanes for layer in design.layers]
-
-
 @dataclass(frozen=True)
 class Simulator:
     """The executable reads `build`'s memory files as it starts, so any of the same RTL will do."""
@@ -56,7 +50,7 @@ class Simulator:
         scratch = Path(tempfile.mkdtemp(prefix="hwflow-simulation-"))
         sent, received, cycles = (scratch / name for name in ("in.bin", "out.bin", "cycles.bin"))
         packed.tofile(sent)
-        work = len(packed) * max(unit_cycles(self.build.design))
+        work = len(packed) * max(layer_cycles(self.build.design))
         printed = run_tool(
             "The simulator",
             [*self.command(stall_percent, trace), sent, received, cycles],
@@ -91,7 +85,7 @@ class Simulator:
 
     def timing(self) -> Timing:
         """With neither end ever stalling. The RTL's timing does not depend on the data."""
-        half = min(max(_TIMING_CYCLES // max(unit_cycles(self.build.design)), 12), 240)
+        half = min(max(_TIMING_CYCLES // max(layer_cycles(self.build.design)), 12), 240)
         zeros = np.zeros((2 * half, self.build.input_stream.sample_bytes), np.uint8)
         finish = self.run(zeros).finish_cycles
         return Timing(round(float(finish[-1] - finish[half - 1]) / half, 2), int(finish[0]))

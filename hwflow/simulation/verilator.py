@@ -16,8 +16,9 @@ from hwflow.basics.process import ask_tool, run_tool
 from hwflow.basics.store import Store
 from hwflow.basics.toolchain import Tool, find_tool
 from hwflow.compiler.build import Build
+from hwflow.hardware.timing import layer_cycles
 from hwflow.simulation.bench import bench_source
-from hwflow.simulation.simulator import Simulator, unit_cycles
+from hwflow.simulation.simulator import Simulator
 from hwflow_board.errors import InputError
 
 HARNESS = Path(__file__).with_name("harness.cpp")
@@ -25,9 +26,10 @@ _TIMEOUT_S = 7200
 _VERILATOR_OPTIONS = (
     *("--cc", "--top-module", "bench", "--no-timing", "--timescale", "1ns/1ps"),
     *("-O3", "--x-assign", "fast", "--x-initial", "fast"),
+    *("--output-split-cfuncs", "1500"),  # the C++ compiler is slow on one huge function
     *("-Wno-fatal", "-Wno-lint", "-Wno-style"),
 )
-_CXX_OPTIONS = ("-std=c++17", "-w", "-pthread")
+_CXX_OPTIONS = ("-std=c++17", "-w", "-pthread", "-O1")  # -O2 compiles longer and runs no faster
 # Each translation unit pays a second for Verilator's headers, so it is given much code.
 _UNIT_BYTES = 600_000
 
@@ -96,16 +98,16 @@ def _build(
         )
         flags = [f"-D{name}={value}" for name, value in stream_constants(build).items()]
         jobs = [
-            pool.apply_async(tools.compile, (f"{unit.stem}.o", ["-c", level, *flags, unit], work))
-            for unit, level in _translation_units(work)
+            pool.apply_async(tools.compile, (f"{unit.stem}.o", ["-c", *flags, *own, unit], work))
+            for unit, own in _translation_units(work)
         ]
         objects = [job.get() for job in (*jobs, runtime)]
     tools.compile("simulator", objects, work).rename(folder / "simulator")
     shutil.rmtree(work)
 
 
-def _translation_units(work: Path) -> list[tuple[Path, str]]:
-    """Verilator's many files, joined into a few, each with its optimisation level."""
+def _translation_units(work: Path) -> list[tuple[Path, list[str]]]:
+    """Verilator's many files, joined into a few, each with its own compiler options."""
     files = sorted(work.glob("*.cpp"), key=lambda path: -path.stat().st_size)
     start_up = [path for path in files if path.stem.endswith("Slow")]
     hot = [path for path in files if path not in start_up]
@@ -117,7 +119,7 @@ def _translation_units(work: Path) -> list[tuple[Path, str]]:
     for index, group in enumerate([*groups, start_up]):
         unit = work / f"unit{index}.cpp"
         unit.write_text("".join(f'#include "{path.name}"\n' for path in group))
-        units.append((unit, "-O0" if group is start_up else "-O1"))
+        units.append((unit, ["-O0"] if group is start_up else []))
     return units
 
 
@@ -131,7 +133,7 @@ def stream_constants(build: Build) -> dict[str, int]:
         "IN_BEATS": build.input_stream.beats,
         "OUT_BYTES": build.output_stream.beat_bytes,
         "OUT_BEATS": build.output_stream.beats,
-        "PATIENCE": 10_000 + 4 * sum(unit_cycles(build.design)),
+        "PATIENCE": 10_000 + 4 * sum(layer_cycles(build.design)),
     }
 
 
@@ -141,7 +143,7 @@ def _runtime(tools: _Toolchain, store: Store) -> Path:
     def build(folder: Path) -> None:
         source = folder / "runtime.cpp"
         source.write_text('#include "verilated.cpp"\n#include "verilated_threads.cpp"\n')
-        tools.compile("runtime.o", ["-c", "-O0", source], folder)
+        tools.compile("runtime.o", ["-c", source], folder)
 
     return store.obtain("simulator-runtime", tools.key, build) / "runtime.o"
 

@@ -131,7 +131,7 @@ def exact(rows):
     return np.array_equal(accelerator.scores(samples.raw[rows]), samples.expected[rows])
 
 result["exact"] = [exact(np.arange(10_001) % 300)]
-result["busy"] = list(busy)
+result["busy"], result["cycles"] = list(busy), device.simulated_seconds() * 100e6
 result["exact"] += [exact(slice(None, None, -7)), exact([5]), exact(slice(0))]
 result["sizes"] = list(sizes)
 result["label"] = accelerator.predict(samples.raw[1]).tolist()
@@ -144,6 +144,7 @@ result["exact"] += [device._odma.running and exact(slice(20))]
     )
     assert found["exact"] == [True] * 5
     assert found["busy"] == [False] + [True] * 10
+    assert found["cycles"] == pytest.approx(10_001 * 49, rel=0.002)
     assert found["sizes"] == [1000] * 4
     assert found["label"] == ["abcdefghij"[Bundle.open(run / "bundle").samples().truth[1]]]
 

@@ -9,6 +9,7 @@ from hwflow.basics.toolchain import find_tool
 from hwflow.compiler.build import Build
 from hwflow.compiler.cells import threshold_cell, weight_cell
 from hwflow.simulation import verilator
+from hwflow.simulation.ahead import build_ahead
 from hwflow.simulation.proof import prove
 from hwflow_board.encoding import InputQuantiser
 from hwflow_board.errors import CheckError, InputError, ToolError
@@ -51,7 +52,7 @@ def test_the_proof_gives_the_scores_in_order_and_the_timing(simulator, manifest,
     assert steps[0][0] < 1201
     assert steps[-1][:2] == (1201, 1201)
     np.testing.assert_array_equal(proof.scores, NETWORK.scores(RAW))
-    assert (proof.samples, proof.mismatches, proof.cycles_per_sample) == (1201, 0, 16)
+    assert (proof.mismatches, proof.cycles_per_sample) == (0, 16)
     assert 16 < proof.latency_cycles < 120
 
 
@@ -91,6 +92,10 @@ def test_new_weights_reuse_the_simulator(simulator, tmp_path):
     reused = simulate(retrained, DESIGN, tmp_path)
     assert reused.executable == simulator.executable
     np.testing.assert_array_equal(reused.outputs(RAW), retrained.outputs(RAW))
+
+
+def test_a_simulator_built_from_the_design_alone_is_the_one_that_is_needed(simulator):
+    assert build_ahead(DESIGN, Store()) == verilator.obtain_simulator(simulator.build).executable
 
 
 def test_a_new_verilator_is_not_served_from_the_cache(simulator, tmp_path, monkeypatch):

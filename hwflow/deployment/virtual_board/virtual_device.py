@@ -5,10 +5,13 @@ invalidated, the clock tree, and scarce contiguous memory. It does not model the
 """
 
 import json
+import os
 import subprocess
 import tempfile
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +24,7 @@ from pynqmetadata.frontends import Metadata
 _CONTIGUOUS_BYTES = 128 * 2**20
 _PAGE_BYTES = 4096
 _REFERENCE_MHZ = 100
+_PART_SAMPLES = 200  # the transfers that the runtime times are too short to be split
 # Written out apart from the runtime's, since this side stands for the hardware.
 _CONTROL, _ADDRESS_LOW, _ADDRESS_HIGH, _SAMPLES = 0x00, 0x10, 0x14, 0x1C
 _START, _DONE, _IDLE = 1, 2, 4
@@ -155,17 +159,33 @@ class VirtualDevice(pynq.Device):
         """Whether the core sent every sample. If not, the DMAs wait for ever, as real ones do."""
         source = self._window(self._idma, self._core["input_bytes"])
         target = self._window(self._odma, self._core["output_bytes"])
+        samples = source.reshape(self._idma.samples, -1)
+        count = max(1, min(len(os.sched_getaffinity(0)), len(samples) // _PART_SAMPLES))
+        # The host's cores share a long transfer. Each part repeats the last sample of the one
+        # before, so that its own are timed through a pipeline that is already busy.
+        edges = [len(samples) * part // count for part in range(count + 1)]
+        parts = [samples[max(start - 1, 0) : end] for start, end in pairwise(edges)]
+        try:
+            with ThreadPoolExecutor(count) as pool:
+                (first, finish), *later = pool.map(self._simulate, parts)
+        except subprocess.CalledProcessError:
+            return False
+        target[:] = np.concatenate([first, *(outputs[1:] for outputs, _ in later)], axis=None)
+        cycles = finish[-1] + sum(finish[-1] - finish[0] for _, finish in later)
+        # The core's PLL multiplies whatever reference it is given.
+        clock_mhz = self._core["clock_mhz"] * pynq.Clocks.fclk0_mhz / _REFERENCE_MHZ
+        self._seconds += int(cycles) / (clock_mhz * 1e6)
+        return True
+
+    def _simulate(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each sample's output bytes, and the cycle in which the last of them left."""
         with tempfile.TemporaryDirectory() as folder:
             inputs, outputs, cycles = (Path(folder, name) for name in ("in", "out", "cycles"))
-            source.tofile(inputs)
+            samples.tofile(inputs)
             command = [*self._core["command"], inputs, outputs, cycles]
-            if subprocess.run(command, cwd=self._core["folder"], check=False).returncode:
-                return False
-            target[:] = np.fromfile(outputs, np.uint8)
-            # The core's PLL multiplies whatever reference it is given.
-            clock_mhz = self._core["clock_mhz"] * pynq.Clocks.fclk0_mhz / _REFERENCE_MHZ
-            self._seconds += int(np.fromfile(cycles, "<u8")[-1]) / (clock_mhz * 1e6)
-        return True
+            subprocess.run(command, cwd=self._core["folder"], check=True)
+            packed = np.fromfile(outputs, np.uint8).reshape(len(samples), -1)
+            return packed, np.fromfile(cycles, "<i8")
 
     def _window(self, dma: DmaRegisters, sample_bytes: int) -> np.ndarray:
         size = dma.samples * sample_bytes
