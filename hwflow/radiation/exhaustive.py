@@ -16,11 +16,10 @@ from hwflow.network.integer import IntegerNetwork
 from hwflow.radiation import kernels
 from hwflow.radiation.judge import ClassJudge, Judge, RegressionJudge
 from hwflow.radiation.stored import StoredLayer, pad_codes, respond, store_network, wrap
-from hwflow.radiation.workers import map_in_threads
+from hwflow.radiation.workers import cache_blocks, map_in_threads
 from hwflow_board.metrics import predictions
 
 _BLOCK_SAMPLES = 16_384  # bounds the memory
-_CACHED_VALUES = 2**17  # of one array in flight, so that a few of them stay in the CPU's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,15 +171,13 @@ class _Site:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Run the rest of the network with the neuron's output changed, and judge it."""
         changes, weights = changes.astype(self.next_sums.dtype), self.next_weights[neuron]
-        size = max(256, _CACHED_VALUES // len(weights))
         places, effects = [np.empty(0, np.intp)], [np.empty((2, 0))]
-        for start in range(0, len(rows), size):
-            part = slice(start, start + size)
+        for part in cache_blocks(len(rows), len(weights)):
             outputs = kernels.nudged_sums(self.next_sums, rows[part], changes[part], weights)
             if self.later:
                 outputs = respond(self.later[1:], self.later[0].activate(outputs))
             found = self.judge.effects(rows[part] + self.first_sample, outputs)
-            places.append(found[0] + start)
+            places.append(found[0] + part.start)
             effects.append(found[1])
         return np.concatenate(places), np.concatenate(effects, axis=1)
 

@@ -81,7 +81,7 @@ class StoredLayer:
             sums = wrap(sums, self._sum_bits)
         if self.is_raw:
             return sums
-        if self._counts:
+        if self.is_lut or self.thresholds.shape[1] <= _MOST_COUNTED:
             return kernels.count_levels(sums, self._threshold_runs)
         return kernels.search_levels(sums, self.thresholds)
 
@@ -187,16 +187,25 @@ class StoredLayer:
         return bool(largest + subtracted >= 2 ** (self._sum_bits - 1))
 
     @cached_property
-    def _counts(self) -> bool:
-        """The LUT layer counts. FINN bisects, which comes to the same while the order holds."""
-        few = self.thresholds.shape[1] <= _MOST_COUNTED
-        return self.is_lut or (few and bool(np.all(np.diff(self.thresholds) >= 0)))
-
-    @cached_property
     def _threshold_runs(self) -> np.ndarray:
-        by_index = self.thresholds.T
+        """The LUT layer counts the thresholds that a sum reaches. FINN bisects them."""
+        by_index = (self.thresholds if self.is_lut else _as_bisected(self.thresholds)).T
         threes = np.pad(by_index, ((0, -len(by_index) % 3), (0, 0)), constant_values=np.inf)
         return np.ascontiguousarray(np.tile(threes, max(1, _RUN_VALUES // threes.shape[1])))
+
+
+def _as_bisected(thresholds: np.ndarray) -> np.ndarray:
+    """Ordered thresholds whose count gives the level that bisection finds in these.
+
+    Bisection meets a threshold only between two that it has met before, which thus bound it.
+    """
+    ends = np.pad(thresholds, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
+    span = ends.shape[1] - 1
+    while span > 1:
+        middles, bounds = ends[:, span // 2 :: span], ends[:, ::span]
+        middles.clip(bounds[:, :-1], bounds[:, 1:], out=middles)
+        span //= 2
+    return ends[:, 1:-1]
 
 
 def store_network(network: IntegerNetwork, design: Design) -> tuple[StoredLayer, ...]:

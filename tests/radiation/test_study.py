@@ -105,6 +105,18 @@ def test_a_few_trials_give_the_mean_of_one_upset_and_intervals_that_cover():
     assert none["robustness"]["mean"] == pytest.approx(robustness(NETWORK.scores(CODES), LABELS))
 
 
+def test_favouring_harmful_bits_does_not_bias_the_mean():
+    design = fold(NETWORK.shape, [(2, 4), (2, 2), (1, 2)], kind="lut")
+    campaign = run_campaign(NETWORK, design, CODES, LABELS)
+    layers = store_network(NETWORK, design)
+    codes, harm = pad_codes(layers, CODES), np.abs(campaign.metric_change_by_address())
+    struck = (upset_network(layers, np.array([address])) for address in range(len(harm)))
+    each = np.array([robustness(respond(network, codes), LABELS) for network in struck])
+    [one] = accumulate_upsets(NETWORK, design, CODES, LABELS, campaign, trials=1000, counts=[1])
+    unweighted = np.average(each, weights=harm + harm.mean())
+    assert unweighted < one["robustness"]["low"] < each.mean() < one["robustness"]["high"]
+
+
 def test_scrubbing_on_a_straight_line_is_worked_out_on_paper():
     # A loss of 0.1 points an upset allows 20 in 2 points; 1,000 bits at 0.01 see 10 a day.
     curve = [{"upsets": n, "accuracy": {"low": 97 - n / 10}} for n in (0, 1, 8, 64, 512)]
