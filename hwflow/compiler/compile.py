@@ -36,7 +36,7 @@ def _run_finn(
 ) -> tuple[tuple[Unit, ...], list[str], list[Path]]:
     """The units, the sources that FINN wrote, and those that it takes from its library."""
     log = folder / "finn.log"
-    with tempfile.TemporaryDirectory(prefix="hwflow-finn-") as name:
+    with tempfile.TemporaryDirectory(prefix="hwflow-finn-", ignore_cleanup_errors=True) as name:
         scratch = Path(name)
         network_file, design_file = scratch / "network.npz", scratch / "design.json"
         listing_file = scratch / "listing.json"

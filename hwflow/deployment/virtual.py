@@ -9,7 +9,6 @@ from typing import Any
 from jinja2 import Template
 
 from hwflow.basics.boards import BOARDS
-from hwflow.basics.store import Store
 from hwflow.basics.toolchain import Announce
 from hwflow.compiler.build import Build
 from hwflow.deployment.answer import RUNTIME, ask_runtime, deploy_log
@@ -21,12 +20,10 @@ from hwflow_board.bundle import Bundle
 from hwflow_board.handoff import PLACEHOLDER
 
 
-def measure_virtual(
-    run: Path, store: Store | None = None, announce: Announce = None
-) -> dict[str, Any]:
+def measure_virtual(run: Path, announce: Announce = None) -> dict[str, Any]:
     """Measure an output folder's bundle. Returns {"virtual_board": section}."""
     bundle = Bundle.open(run / "bundle")
-    simulator = obtain_simulator(Build.load(run / "hardware"), store)
+    simulator = obtain_simulator(Build.load(run / "hardware"))
     environment = virtual_environment(BOARDS[bundle.manifest.board], announce)
     with tempfile.TemporaryDirectory() as scratch:
         # The placeholders go into a copy: the user's bundle never holds one.

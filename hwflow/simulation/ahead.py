@@ -23,7 +23,8 @@ def build_ahead(design: Design, store: Store) -> Path:
         tuple(map(_blank_layer, shapes)),
         ScoreDecoder(units, units, units),
     )
-    with tempfile.TemporaryDirectory(prefix="hwflow-ahead-") as folder:
+    # hwflow may exit, and so remove the folder, while FINN still writes into it.
+    with tempfile.TemporaryDirectory(prefix="hwflow-ahead-", ignore_cleanup_errors=True) as folder:
         return obtain_simulator(compile_network(blank, design, Path(folder)), store).executable
 
 

@@ -29,7 +29,8 @@ _VERILATOR_OPTIONS = (
     *("--output-split-cfuncs", "1500"),  # the C++ compiler is slow on one huge function
     *("-Wno-fatal", "-Wno-lint", "-Wno-style"),
 )
-_CXX_OPTIONS = ("-std=c++17", "-w", "-pthread", "-O1")  # -O2 compiles longer and runs no faster
+# -O2 compiles for longer and runs no faster.
+_CXX_OPTIONS = ("-std=c++17", "-w", "-pthread", "-pipe", "-O1")
 # Each translation unit pays a second for Verilator's headers, so it is given much code.
 _UNIT_BYTES = 600_000
 
