@@ -8,6 +8,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import hwflow
 from docs.reference import PAGES
@@ -53,13 +54,20 @@ def test_a_page_names_only_what_exists(page):
 
 
 @pytest.mark.parametrize(
-    ("page", "language", "interpreter"),
-    [("tutorial.md", "sh", ["bash", "-ec"]), ("python.md", "python", [sys.executable, "-c"])],
+    ("page", "language", "count"),
+    [("tutorial.md", "sh", None), ("python.md", "python", None), ("data.md", "sh", 1)],
 )
-def test_a_pages_examples_run(tmp_path, page, language, interpreter):
-    script = "\n".join(blocks(ROOT / "docs" / page, language))
+def test_a_pages_examples_run(tmp_path, page, language, count):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    script = "\n".join(blocks(ROOT / "docs" / page, language)[:count])
+    interpreter = ["bash", "-ec"] if language == "sh" else [sys.executable, "-c"]
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     subprocess.run(
         [*interpreter, script], cwd=tmp_path, env=os.environ | {"PATH": path}, check=True
     )
     assert list(tmp_path.glob("runs/*/scores.npy"))
+
+
+def test_the_calculator_prints_what_its_page_shows():
+    command, *shown = blocks(ROOT / "docs/search.md", "console")[0].splitlines()
+    assert CliRunner().invoke(main, command.split()[2:]).output.splitlines() == shown
