@@ -7,7 +7,6 @@ from pathlib import Path
 from statistics import mean
 
 import hwflow
-from hwflow.selection.pareto.choice import name_point
 
 SEEDS = (0, 1, 2)
 
@@ -31,12 +30,13 @@ def main() -> None:
         config["data"]["path"] = str(options.data.absolute())
     folder = options.output / options.config.stem
 
-    start = time.process_time()
+    start = time.monotonic()
     search = hwflow.search(config, folder / "search", quiet=True).results["search"]
-    print(*search["summary"], f"Search: {time.process_time() - start:.0f} CPU s", sep="\n")
+    print(*search["summary"], f"Search: {time.monotonic() - start:.0f} s", sep="\n", flush=True)
     del config["search"]
     config["model"] = {"hidden": search["selected"], **search["selected_bits"]}
-    print(name_point({"hidden": search["selected"], "bits": search["selected_bits"]}), flush=True)
+    if search["selected_loss"]:
+        config["train"]["loss"] = search["selected_loss"]
     proofs = []
     for seed in SEEDS:
         run = hwflow.compile(config | {"seed": seed}, folder / f"seed{seed}", quiet=True)
@@ -44,7 +44,7 @@ def main() -> None:
         print(
             f"Seed {seed}: Acc {proof['accuracy']:.2f}, Rob {proof['robustness']:.3f}, "
             f"{proof['mismatches']} mismatches, {proof['cycles_per_sample']} cycles per sample, "
-            f"after {time.process_time() - start:.0f} CPU s",
+            f"after {time.monotonic() - start:.0f} s",
             flush=True,
         )
     acc, rob = (mean(proof[key] for proof in proofs) for key in ("accuracy", "robustness"))

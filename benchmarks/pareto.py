@@ -18,10 +18,10 @@ from hwflow.data.dataset import Split
 from hwflow.data.load import load_dataset
 from hwflow.data.spec import DataSpec
 from hwflow.hardware.spec import TargetSpec
-from hwflow.selection.pareto.choice import name_point
+from hwflow.selection.pareto.choice import name_point, selected_candidate
 from hwflow.selection.pareto.explorer import Explorer
 from hwflow.selection.pareto.goal import Goal
-from hwflow.selection.pareto.point import Point
+from hwflow.selection.pareto.point import Point, describe
 from hwflow.selection.pareto.proposals import Choices
 from hwflow.selection.pareto.search import search_pareto
 from hwflow.selection.space import Space
@@ -62,13 +62,13 @@ def contest(space: Space, folder: Path) -> str:
     middle = time.process_time()
     point, draws = random_search(space, sweep("random"), middle - start)
     end = time.process_time()
-    ours = Candidate(tuple(section["selected"]), seed=0, **section["selected_bits"])
+    ours = selected_candidate(section, space.start)
     cells = [
         space.start.seed,
         name_point(section["pareto"]["networks"][0]),
         f"{fresh_accuracy(ours, space, sweep('fresh')):.2f}",
         f"{middle - start:.0f}",
-        f"{name_point(point.describe())}, of {draws}",
+        f"{name_point(describe(point.candidate))}, of {draws}",
         f"{fresh_accuracy(point.candidate, space, sweep('fresh')):.2f}",
         f"{end - middle:.0f}",
     ]

@@ -22,6 +22,7 @@ from hwflow.flow.stages import Product, StageRunner
 from hwflow.hardware.fit import check_fit, core_limits
 from hwflow.network.integer import IntegerNetwork
 from hwflow.radiation.spec import FaultSpec
+from hwflow.selection.pareto.choice import selected_candidate
 from hwflow.training.recipe import Recipe
 from hwflow.training.spec import Candidate, resolve
 from hwflow_board.errors import InputError
@@ -92,8 +93,7 @@ class Job:
         )
         self._tell(search.facts["summary"])
         self.sections["search"], self.fingerprints["search"] = search.facts, digest(search.facts)
-        hidden, bits = tuple(search.facts["selected"]), search.facts.get("selected_bits", {})
-        return replace(candidate, hidden=hidden, **bits), recipe
+        return selected_candidate(search.facts, candidate), recipe
 
     @cached_property
     def plan(self) -> Product:

@@ -137,7 +137,7 @@ def train(
         network = read_network(folder / MODEL)
         training = {
             "seed": candidate.seed,
-            "recipe": asdict(recipe),
+            "recipe": asdict(candidate.adapt(recipe)),
             "history": model.history,
             "brevitas_steps": model.brevitas_steps,
         }

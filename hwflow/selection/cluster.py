@@ -12,13 +12,13 @@ from distributed import Client, Future, KilledWorker
 
 from hwflow.basics.progress import Progress
 from hwflow.data.dataset import TrainingData
-from hwflow.selection.workers import CANDIDATES_PER_THREAD, Stack, code_digest
+from hwflow.selection.workers import CANDIDATES_PER_THREAD, Stack, software
 from hwflow.training.state import Outcome
 from hwflow_board.errors import HwflowError, InputError, ToolError
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.1
 _RESUME = "Finished candidates are stored, so the same command will go on from here."
-_INSTALL = "Install this version of hwflow, Python and Dask on the scheduler and on every worker."
+_INSTALL = "Give the scheduler and every worker this machine's Python and packages."
 
 
 class ClusterWorkers:
@@ -33,25 +33,35 @@ class ClusterWorkers:
             self._client.close()
 
     def stack_size(self, candidates: int) -> int:
-        with self._explained():
-            threads = sum(self._client.nthreads().values())
+        threads = self._threads()
         # Workers of a batch queue come late. Until then, assume that there will be many.
         return min(CANDIDATES_PER_THREAD, ceil(candidates / threads) if threads else 4)
 
     def train(
         self, stacks: Iterable[Stack], progress: Progress
     ) -> Iterator[tuple[int, list[Outcome]]]:
+        positions = {}
+        for position, stack in enumerate(stacks):
+            with self._explained():
+                positions[self._submit(_train, self._shared_data, stack, software())] = position
+        while positions:
+            if future := next(filter(Future.done, positions), None):
+                yield positions.pop(future), self._outcomes(future)
+            else:
+                waiting = "at the Dask scheduler" if self._threads() else "wait for a Dask worker"
+                progress(0, 1, f"{len(positions)} stacks {waiting}")
+                time.sleep(_POLL_SECONDS)
+
+    def _threads(self) -> int:
         with self._explained():
-            positions = {
-                self._submit(_train, self._shared_data, stack, code_digest()): position
-                for position, stack in enumerate(stacks)
-            }
-            while positions:
-                if future := next(filter(Future.done, positions), None):
-                    yield positions.pop(future), future.result()
-                else:
-                    progress(0, 1, f"{len(positions)} stacks at the Dask scheduler")
-                    time.sleep(_POLL_SECONDS)
+            return int(sum(self._client.nthreads().values()))
+
+    def _outcomes(self, future: Future) -> list[Outcome]:
+        with self._explained():
+            # A worker's own OSError, such as a full disk, is no lost connection.
+            if isinstance(error := future.exception(), OSError):
+                raise ToolError(f"A Dask worker failed: {error}", f"See its log. {_RESUME}")
+            return list(future.result())
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -103,7 +113,10 @@ def _hold(data: TrainingData) -> TrainingData:
     return data
 
 
-def _train(data: TrainingData, stack: Stack, code: str) -> list[Outcome]:
-    if code != code_digest():
-        raise ToolError("A Dask worker runs another version of hwflow than this machine.", _INSTALL)
+def _train(data: TrainingData, stack: Stack, wanted: dict[str, str]) -> list[Outcome]:
+    if other := [name for name, version in software().items() if version != wanted.get(name)]:
+        raise ToolError(
+            f"A Dask worker has another version of {' and '.join(other)} than this machine.",
+            _INSTALL,
+        )
     return stack.train(data, threads=1)

@@ -1,5 +1,6 @@
 """The search stage: one method's selection, its test on fresh seeds, and the evidence for both."""
 
+import platform
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
@@ -12,12 +13,13 @@ from hwflow.data.dataset import TrainingData
 from hwflow.hardware.spec import TargetSpec
 from hwflow.selection.comparison import compare, train_rivals, verdicts
 from hwflow.selection.grid import confirm, search_grid, thresholds_for
+from hwflow.selection.pareto.choice import selected_candidate
 from hwflow.selection.pareto.search import search_pareto
 from hwflow.selection.space import Space
 from hwflow.selection.spec import SearchSpec
-from hwflow.selection.sweep import OutOfTime, Sweep, versions
+from hwflow.selection.sweep import OutOfTime, Sweep
 from hwflow.selection.thermal import search_thermal
-from hwflow.selection.workers import LocalWorkers, Workers
+from hwflow.selection.workers import LocalWorkers, Workers, software
 from hwflow.training.recipe import TRAINING_ROWS_SCORED, Recipe
 from hwflow.training.spec import Candidate, ModelSpec
 
@@ -47,8 +49,9 @@ def run_search(
     ):
         if spec.method == "pareto":
             section = search_pareto(spec, model or ModelSpec(), space, sweep)
-            # The rivals get the winner's bit widths, so that the comparison is of shapes alone.
-            space = replace(space, start=replace(start, **section["selected_bits"]))
+            # The rivals get the winner's bits and loss, so that only shapes are compared.
+            twin = replace(selected_candidate(section, start), hidden=start.hidden)
+            space = replace(space, start=twin)
         else:
             section = (search_thermal if spec.method == "thermal" else search_grid)(
                 spec, space, sweep
@@ -96,7 +99,7 @@ def _evidence(spec: SearchSpec, space: Space) -> dict[str, Any]:
             "weight": start.weight_bits,
             "activation": start.activation_bits,
         },
-        "recipe": asdict(space.recipe),
+        "recipe": asdict(start.adapt(space.recipe)),
         "seeds": list(space.seeds(spec.seeds)),
-        "versions": dict(versions()),
+        "versions": software() | {"python": platform.python_version()},
     }

@@ -5,13 +5,12 @@ from dataclasses import dataclass, field, replace
 
 from hwflow.basics.budget import Budget
 from hwflow.basics.shape import NetworkShape
-from hwflow.basics.topology import spell
 from hwflow.data.dataset import TrainingData
 from hwflow.hardware.design import Design
 from hwflow.hardware.optimiser import plan_design
 from hwflow.hardware.spec import TargetSpec
 from hwflow.training.recipe import Recipe
-from hwflow.training.spec import MAX_WEIGHTS, Candidate
+from hwflow.training.spec import Candidate, check_trainable
 from hwflow_board.errors import InputError
 
 
@@ -35,13 +34,7 @@ class Space:
     def design(self, candidate: Candidate) -> Design:
         """Its folding. Refuses a candidate that could not be trained or built."""
         shape = candidate.shape(self.data)
-        self.budget.enforce(shape)
-        if shape.weights > MAX_WEIGHTS:
-            raise InputError(
-                f"The network {spell(shape.widths)} has {shape.weights:,} weights, "
-                f"and hwflow trains at most {MAX_WEIGHTS:,}.",
-                "Use fewer or narrower hidden layers.",
-            )
+        check_trainable(shape)
         return plan_design(shape, self.target, self.budget)
 
     def objection(self, hidden: Sequence[int]) -> str | None:

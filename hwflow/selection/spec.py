@@ -1,9 +1,9 @@
 """The `[search]` table."""
 
 from math import inf
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, StrictBool, StrictFloat, StrictInt
+from pydantic import Field, StrictBool, StrictFloat, StrictInt, model_validator
 
 from hwflow.basics.spec import Bits, Count, Spec
 
@@ -84,9 +84,16 @@ class SearchSpec(Spec):
     """Pareto: build this point of the front, by its number in the report."""
 
     workers: Annotated[StrictInt, Field(ge=1, le=1_024)] | None = None
-    """Cores to train on. Default: all of them."""
+    """Cores to train on. Default: all of them, or OMP_NUM_THREADS."""
     scheduler: Annotated[str, Field(min_length=1)] | None = None
     """A Dask scheduler to train on instead, such as "tcp://head-node:8786"."""
+
+    @model_validator(mode="after")
+    def _limits_apply(self) -> Self:
+        for key in ("minutes", "min_accuracy", "max_mae"):
+            if getattr(self, key) is not None and self.method != "pareto":
+                raise ValueError(f'only method = "pareto" keeps to {key}; set it, or remove {key}')
+        return self
 
     @property
     def measures_direction(self) -> bool:
@@ -95,4 +102,4 @@ class SearchSpec(Spec):
     @property
     def seconds(self) -> float:
         """The time limit."""
-        return 60 * self.minutes if self.minutes and self.method == "pareto" else inf
+        return 60 * self.minutes if self.minutes else inf

@@ -1,13 +1,11 @@
 """Trains jobs in stacks and stores each finished one, so that a sweep resumes."""
 
-import platform
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
-from importlib.metadata import version
+from functools import partial
 from math import ceil, inf
 from pathlib import Path
 
@@ -16,17 +14,10 @@ from hwflow.basics.progress import Progress, silent
 from hwflow.basics.store import Store
 from hwflow.data.dataset import TrainingData
 from hwflow.selection.trial import Job, Trial
-from hwflow.selection.workers import Stack, Workers, code_digest
+from hwflow.selection.workers import Stack, Workers, software
 from hwflow_board.errors import InputError
 
 _STAGE = "candidates"
-
-
-@cache
-def versions() -> dict[str, str]:
-    """The software that a candidate's result depends on."""
-    libraries = {name: version(name) for name in ("hwflow", "numpy", "numba", "scipy")}
-    return {**libraries, "python": platform.python_version(), "source": code_digest()}
 
 
 class OutOfTime(InputError):
@@ -61,7 +52,7 @@ class Sweep:
 
     def train(self, jobs: Sequence[Job], note: str) -> list[Trial]:
         """A trial for each job, in order. Equal jobs train once."""
-        keys = [digest([self.data.digest, versions(), job.key]) for job in jobs]
+        keys = [digest([self.data.digest, software(), job.key]) for job in jobs]
         folders = {key: self.store.find(_STAGE, key) for key in keys}
         found = {key: folder for key, folder in folders.items() if folder}
         missing = {key: job for key, job in zip(keys, jobs, strict=True) if key not in found}

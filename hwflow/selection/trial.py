@@ -1,7 +1,6 @@
 """A training to do, and what is stored of it."""
 
 import json
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,21 +10,17 @@ import numpy as np
 from hwflow.data.dataset import TrainingData
 from hwflow.selection.graft import graft
 from hwflow.selection.thermodynamics import inverse_temperatures, spectral_radius
+from hwflow.training.loop import Stop
 from hwflow.training.recipe import Recipe
 from hwflow.training.spec import Candidate
-from hwflow.training.state import Outcome, State, initial_state
-
-Stop = Callable[[Mapping[str, Any], Mapping[str, Any]], bool]
-"""Ends a training, given its training and validation metrics. A frozen dataclass, to be hashed."""
+from hwflow.training.state import History, Outcome, State, initial_state
 
 _RECORD, _STATE = "trial.json", "state.npz"
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    candidate: Candidate
+class Trial(History):
     folder: Path  # its entry in the store
-    curve: list[dict[str, Any]]  # as in `Outcome`
     variances: list[float]
 
     @staticmethod
@@ -36,15 +31,7 @@ class Trial:
 
     @classmethod
     def load(cls, candidate: Candidate, folder: Path) -> Self:
-        return cls(candidate, folder, **json.loads((folder / _RECORD).read_bytes()))
-
-    @property
-    def training(self) -> dict[str, Any]:
-        return dict(self.curve[-1]["training"])
-
-    @property
-    def validation(self) -> dict[str, Any]:
-        return dict(self.curve[-1]["validation"])
+        return cls(candidate, folder=folder, **json.loads((folder / _RECORD).read_bytes()))
 
     @property
     def beta(self) -> np.ndarray:
@@ -58,7 +45,7 @@ class Trial:
         return {
             "hidden": list(self.candidate.hidden),
             "seed": self.candidate.seed,
-            "epochs": self.curve[-1]["epoch"],
+            "epochs": self.epochs,
             **self.validation,
             "beta": self.beta.tolist(),
             "rho": spectral_radius(self.candidate.hidden, self.beta),
@@ -69,7 +56,7 @@ class Trial:
 class Job:
     candidate: Candidate
     recipe: Recipe
-    stop: Stop | None = None
+    stop: Stop | None = None  # a frozen dataclass, so that it can be hashed
     parent: Trial | None = None  # whose weights it inherits
 
     @property

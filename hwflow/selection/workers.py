@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
 from typing import Protocol
 
 from hwflow.basics.digest import digest, source_digest
 from hwflow.basics.progress import Progress, silent
 from hwflow.data.dataset import TrainingData
-from hwflow.selection.trial import Stop
 from hwflow.training.blas import blas_threads
-from hwflow.training.loop import CURVE_POINTS
+from hwflow.training.loop import CURVE_POINTS, Stop
 from hwflow.training.recipe import Recipe
 from hwflow.training.spec import Candidate
 from hwflow.training.stack import train_stack
@@ -67,6 +68,9 @@ class LocalWorkers:
             yield position, stack.train(self.data, self.threads, progress)
 
 
-def code_digest() -> str:
-    """Changes with the code that decides a candidate's result."""
-    return digest([*map(source_digest, ("hwflow.training", "hwflow.selection", "hwflow_board"))])
+@cache
+def software() -> dict[str, str]:
+    """What decides a candidate's result."""
+    libraries = {name: version(name) for name in ("hwflow", "numpy", "numba", "scipy")}
+    sources = map(source_digest, ("hwflow.training", "hwflow.selection", "hwflow_board"))
+    return libraries | {"source": digest([*sources])}

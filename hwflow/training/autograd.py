@@ -9,12 +9,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from hwflow.training.batches import Batches
-from hwflow.training.recipe import ADAM_BETAS, ADAM_EPSILON, HUBER_WIDTH, Recipe
+from hwflow.training.recipe import ADAM_BETAS, ADAM_EPSILON, HUBER_WIDTH, TRUE_SCORE, Recipe
 from hwflow.training.state import State
 
 
 class AutogradLearner:
-    """Trains a module that has `BrevitasMlp`'s `neurons`, `disturbed`, `weights` and `state`."""
+    """Trains a `BrevitasMlp` or a `PaddedStack`."""
 
     def __init__(self, model: Any, recipe: Recipe) -> None:
         self._model, self._recipe = model, recipe
@@ -72,6 +72,8 @@ def _losses(recipe: Recipe, outputs: Tensor, targets: Tensor) -> Tensor:
     """One for each member of `outputs`, which is (members, samples, outputs)."""
     if recipe.loss == "cross-entropy":
         return -(outputs.log_softmax(2) * targets).sum(2).mean(1)
+    if recipe.loss == "squared":
+        return (outputs - TRUE_SCORE * targets).square().mean((1, 2))
     if recipe.loss == "hinge":
         return (1 - (2 * targets - 1) * outputs).relu().square().mean((1, 2))
     wanted = targets.expand_as(outputs)

@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from hwflow.data.dataset import TrainingData
 from hwflow.training.quantisers import Grid, input_codes
 from hwflow.training.recipe import TRAINING_ROWS_SCORED, Recipe
+from hwflow.training.warps import Warps
 
 _CHUNK_VALUES = 2**20  # a chunk of inputs stays in the cache while each network learns from it
 _POOL_VALUES = 2**20
@@ -88,7 +89,7 @@ def row_chunks(table: np.ndarray) -> list[slice]:
 
 
 class BatchStream:
-    """Shuffles, shifts and disturbs the examples, for networks of up to `neurons` in all layers."""
+    """Shuffles, warps and disturbs the examples, for networks of up to `neurons` in all layers."""
 
     def __init__(self, examples: Examples, recipe: Recipe, seed: int, neurons: int) -> None:
         self._examples, self._recipe, data = examples, recipe, examples.data
@@ -104,9 +105,8 @@ class BatchStream:
         self._kept = sliding_window_view(kept.view(np.int8), data.features)
         self._keep = kept.astype(np.float32)
         self._noise = np.resize(rng.standard_normal(_POOL_VALUES, np.float32), length)
-        if recipe.shift and data.image_shape:
-            images = np.pad(examples.codes.reshape(-1, *data.image_shape), ((0, 0), (1, 1), (1, 1)))
-            self._shifted = sliding_window_view(images, data.image_shape, axis=(1, 2))
+        warped = recipe.shift or recipe.stretch or recipe.mirror
+        self._warps = Warps(data.image_shape, recipe, rng) if warped and data.image_shape else None
 
     def epoch(self) -> Iterator[Batches]:
         recipe, data = self._recipe, self._examples.data
@@ -140,11 +140,7 @@ class BatchStream:
 
     def _levels(self, rows: np.ndarray) -> np.ndarray:
         examples, rng = self._examples, self._rng
-        if self._recipe.shift:
-            down, across = rng.integers(3, size=(2, len(rows)))
-            codes = self._shifted[rows, down, across].reshape(len(rows), -1)
-        else:
-            codes = examples.codes[rows]
+        codes = self._warps.apply(examples.codes[rows]) if self._warps else examples.codes[rows]
         if examples.data.noise:
             starts = rng.integers(_POOL_VALUES, size=len(rows))
             codes = examples.invert(codes, self._inverted[starts])

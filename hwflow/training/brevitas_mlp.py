@@ -49,6 +49,7 @@ class BrevitasMlp(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         shares = (features if self.live is None else features * self.live) / self.peak
+        shares = shares.relu().sqrt() if self.quantisers.inputs.root else shares
         values = self.input_quantiser(shares - 0.5 if self.quantisers.inputs.bipolar else shares)
         for linear, norm, activation in zip(
             self.linears, self.norms, self.activations, strict=False

@@ -17,6 +17,7 @@ from hwflow.training.recipe import (
     HUBER_WIDTH,
     NORM_EPSILON,
     NORM_MOMENTUM,
+    TRUE_SCORE,
     Recipe,
 )
 from hwflow.training.spec import Candidate
@@ -31,20 +32,7 @@ class FusedLearner:
             _flatten(state, Quantisers.of(candidate), recipe)
             for candidate, state in zip(candidates, states, strict=True)
         ]
-        self._settings = kernels.Settings(
-            kernels.LOSSES.index(recipe.loss),
-            HUBER_WIDTH,
-            recipe.pooled_scores,
-            1.0 - recipe.dropout,
-            NORM_MOMENTUM,
-            NORM_EPSILON,
-            float(recipe.weight_rate),
-            float(recipe.norm_rate),
-            float(recipe.weight_decay),
-            float(recipe.weight_penalty),
-            *ADAM_BETAS,
-            ADAM_EPSILON,
-        )
+        self._settings = [_settings(each.adapt(recipe)) for each in candidates]
 
     def learn(self, batches: Batches, members: Sequence[int]) -> np.ndarray:
         return np.array([loss for loss, _ in self._run(batches, members, learning=True)])
@@ -57,7 +45,7 @@ class FusedLearner:
         net = self._networks[member]
         table = np.hstack([net.affine[0].reshape(-1, 2), net.statistics])
         norms = [table[start:end].T.copy() for start, end in pairwise(net.neuron_starts)]
-        if self._settings.pooled_scores:
+        if self._settings[member].pooled_scores:
             norms[-1][:] = norms[-1][:, :1]
         weights = [
             flat.reshape(norm.shape[1], -1).T.copy()
@@ -70,10 +58,29 @@ class FusedLearner:
     def _run(
         self, batches: Batches, members: Sequence[int], *, learning: bool
     ) -> Iterator[tuple[float, np.ndarray]]:
-        networks = [self._networks[member] for member in members]
-        wanted = any(net.takes_pairs for net in networks)
+        wanted = any(self._networks[member].takes_pairs for member in members)
         pairs = kernels.pair_samples(batches.inputs) if wanted else batches.inputs
-        return (kernels.run(net, self._settings, batches, pairs, learning) for net in networks)
+        for member in members:
+            net, settings = self._networks[member], self._settings[member]
+            yield kernels.run(net, settings, batches, pairs, learning)
+
+
+def _settings(recipe: Recipe) -> kernels.Settings:
+    return kernels.Settings(
+        kernels.LOSSES.index(recipe.loss),
+        HUBER_WIDTH,
+        TRUE_SCORE,
+        recipe.pooled_scores,
+        1.0 - recipe.dropout,
+        NORM_MOMENTUM,
+        NORM_EPSILON,
+        float(recipe.weight_rate),
+        float(recipe.norm_rate),
+        float(recipe.weight_decay),
+        float(recipe.weight_penalty),
+        *ADAM_BETAS,
+        ADAM_EPSILON,
+    )
 
 
 def _flatten(state: State, quantisers: Quantisers, recipe: Recipe) -> kernels.Network:

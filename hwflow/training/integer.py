@@ -41,7 +41,8 @@ def _edges(grid: Grid) -> np.ndarray:
 
 
 def _input_quantiser(grid: Grid, data: TrainingData, state: State) -> InputQuantiser:
-    edges = ((np.arange(grid.top) + 0.5) * data.peak / grid.top).astype(np.float32)
+    shares = (np.arange(grid.top) + 0.5) / grid.top
+    edges = (data.peak * (shares**2 if grid.root else shares)).astype(np.float32)
     rounds_down = input_codes(edges, data.peak, grid) <= np.arange(grid.top)
     edges = np.where(rounds_down, np.nextafter(edges, np.inf), edges)[None]
     if state.muted:

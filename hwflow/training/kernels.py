@@ -13,8 +13,8 @@ from numba import njit
 if TYPE_CHECKING:
     from hwflow.training.batches import Batches
 
-LOSSES = ("cross-entropy", "hinge", "huber")
-_CROSS_ENTROPY, _HINGE, _HUBER = range(3)
+LOSSES = ("cross-entropy", "squared", "hinge", "huber")
+_CROSS_ENTROPY, _SQUARED, _HINGE, _HUBER = range(4)
 _TINY = np.float32(1e-15)  # keeps the moments of idle weights out of the slow denormal range
 
 # The first layer's product is the dearest. Where its sums stay within the limit, two samples
@@ -46,6 +46,7 @@ class Network(NamedTuple):
 class Settings(NamedTuple):
     loss: int
     huber_width: float
+    true_score: float
     pooled_scores: bool  # all scores share one batch norm; else each has a frozen one
     kept_share: float
     norm_momentum: float
@@ -256,6 +257,11 @@ def _loss(settings: Settings, scores: np.ndarray, targets: np.ndarray, errors: n
             for row in range(outputs):
                 total -= scores[row, i] * targets[row, i]
                 errors[row, i] = (errors[row, i] / mass - targets[row, i]) / batch
+        elif settings.loss == _SQUARED:
+            for row in range(outputs):
+                miss = scores[row, i] - settings.true_score * targets[row, i]
+                total += miss * miss / outputs
+                errors[row, i] = 2 * miss / (outputs * batch)
         elif settings.loss == _HINGE:
             for row in range(outputs):
                 sign = 2 * targets[row, i] - 1

@@ -10,9 +10,6 @@ from hwflow.data.dataset import TrainingData
 from hwflow.training.recipe import Recipe
 from hwflow.training.spec import Candidate
 
-# Where the ReLU clips, in standard deviations of a fresh neuron: finer grids can reach further.
-_RELU_LIMITS = {1: 1.0, 2: 2.0, 3: 2.5, 4: 3.0}
-_WIDEST_RELU_LIMIT = 4.0
 _HIDDEN_NOISE_SHARE = 0.125  # more than this before the last layer costs accuracy
 _MUTED_BELOW = 0.3  # a pixel's own variance, as a share of the noise's
 
@@ -24,6 +21,7 @@ class Grid:
     bits: int
     signed: bool
     limit: float = 1.0
+    root: bool = False  # for inputs: the levels are those of the square root
 
     @property
     def bipolar(self) -> bool:
@@ -54,10 +52,12 @@ class Quantisers:
     @classmethod
     def of(cls, candidate: Candidate) -> Self:
         bits = candidate.activation_bits
+        # Where the ReLU clips, in standard deviations of a fresh neuron: finer grids reach further.
+        limit = 1.0 if bits == 1 else 3.0 if bits <= 4 else 4.0
         return cls(
-            Grid(candidate.input_bits, signed=candidate.input_bits == 1),
+            Grid(candidate.input_bits, signed=candidate.input_bits == 1, root=candidate.root_input),
             Grid(candidate.weight_bits, signed=True),
-            Grid(bits, signed=bits == 1, limit=_RELU_LIMITS.get(bits, _WIDEST_RELU_LIMIT)),
+            Grid(bits, signed=bits == 1, limit=limit),
         )
 
     def feeding(self, layer: int) -> Grid:
@@ -83,4 +83,5 @@ def muted_features(data: TrainingData, candidate: Candidate, recipe: Recipe) -> 
 def input_codes(features: np.ndarray, peak: float, grid: Grid) -> np.ndarray:
     """The unsigned code of each feature in [0, peak]."""
     shares = features.astype(np.float32) / np.float32(peak)
+    shares = np.sqrt(shares) if grid.root else shares
     return (shares >= 0.5 if grid.bipolar else grid.levels(shares)).astype(np.uint8)

@@ -14,6 +14,7 @@ ADAM_EPSILON = 1e-8
 NORM_MOMENTUM = 0.1
 NORM_EPSILON = 1e-5
 HUBER_WIDTH = 0.05  # in standard deviations of a target: narrow, since the metric is the MAE
+TRUE_SCORE = 4.0  # the squared loss pulls the true class to this, and the others to 0
 
 _WARM_UP = 0.15
 _PAPER_DROPS = np.array([100, 150, 200, 250]) / 499
@@ -24,13 +25,16 @@ class Recipe:
     name: Literal["default", "paper"]
     epochs: int
     batch_size: int
-    loss: Literal["cross-entropy", "hinge", "huber"]
+    loss: Literal["cross-entropy", "squared", "hinge", "huber"]
     weight_rate: float  # the peak learning rate of the latent weights
+    sign_rate: float  # of those behind 1-bit weights, which change only as they cross zero
     norm_rate: float  # and of the gains and biases
     weight_decay: float = 0.0
     weight_penalty: float = 0.0  # times a weight, joins its gradient: zeroes those of little use
     dropout: float = 0.0
-    shift: bool = False
+    shift: float = 0.0  # the standard deviation of an image's move, in pixels
+    stretch: float = 0.0  # and of each entry of its 2x2 matrix
+    mirror: float = 0.0  # the share of images that are shown mirrored
     balance: bool = False
     brevitas_only: bool = False
     frozen_share: float = 0.0  # the last part of training, in which batch norm keeps its statistics
@@ -50,31 +54,50 @@ class Recipe:
 
 
 PAPER = Recipe(
-    "paper", epochs=499, batch_size=100, loss="hinge", weight_rate=0.02, norm_rate=0.02, dropout=0.2
+    "paper",
+    epochs=499,
+    batch_size=100,
+    loss="hinge",
+    weight_rate=0.02,
+    sign_rate=0.02,
+    norm_rate=0.02,
+    dropout=0.2,
 )
 
 
-def default_recipe(data: TrainingData, batch_size: int | None = None) -> Recipe:
+def default_recipe(
+    data: TrainingData, batch_size: int | None = None, epochs: int | None = None
+) -> Recipe:
     rows = len(data.train)
     batch_size = min(batch_size or int(np.clip(rows // 16, 32, 250)), rows)
     steps_per_epoch = rows // batch_size
     fewest_steps = 2_000 if data.is_regression else 600
     steps = np.clip(40 * steps_per_epoch, fewest_steps, 12_000)
-    shift = not data.noise and _has_blank_border(data)
-    # Images that neither shift nor carry noise would be learnt by heart.
-    overfits = bool(data.image_shape) and not shift and not data.noise
-    return Recipe(
+    recipe = Recipe(
         "default",
-        epochs=math.ceil(steps / steps_per_epoch),
+        epochs=epochs or math.ceil(steps / steps_per_epoch),
         batch_size=batch_size,
         loss="huber" if data.is_regression else "cross-entropy",
         weight_rate=0.1,
+        sign_rate=0.1,
         norm_rate=0.01,
-        weight_decay=0.025 if overfits else 0.0,
-        dropout=0.05 if overfits else 0.0,
-        shift=shift,
         frozen_share=0.3 if data.is_regression else 0.0,
     )
+    if not data.image_shape:
+        return recipe
+    # Long runs can afford small steps, which disturb fewer of the rounded weights.
+    rate = float(np.clip(2.7 / math.sqrt(recipe.epochs * steps_per_epoch), 0.03, 0.1))
+    recipe = replace(recipe, weight_rate=rate, sign_rate=0.2, norm_rate=0.03, weight_decay=0.03)
+    if data.noise:  # fresh noise in each batch already keeps the images from being learnt by heart
+        return recipe
+    return replace(augmented(recipe, data), dropout=0.0 if _has_blank_border(data) else 0.05)
+
+
+def augmented(recipe: Recipe, data: TrainingData) -> Recipe:
+    """Images that fill their frame would lose their edges, so they move less."""
+    if _has_blank_border(data):
+        return replace(recipe, shift=0.5, stretch=0.05)
+    return replace(recipe, shift=0.3)
 
 
 def hardened(recipe: Recipe) -> Recipe:
@@ -83,8 +106,5 @@ def hardened(recipe: Recipe) -> Recipe:
 
 
 def _has_blank_border(data: TrainingData) -> bool:
-    """Only then does a shift push nothing out of the frame."""
-    if not data.image_shape:
-        return False
-    mean = data.train.x[:2_000].mean(axis=0).reshape(data.image_shape)
+    mean = data.train.x[:2_000].mean(axis=0).reshape(data.image_shape or ())
     return bool(mean.sum() - mean[1:-1, 1:-1].sum() < 0.005 * mean.sum())

@@ -103,7 +103,7 @@ class _Relay:
             Quantisers.of(self._candidate),
         )
         self.module = BrevitasMlp(self._examples.data, quantisers, state, self._recipe)
-        return AutogradLearner(self.module, self._recipe)
+        return AutogradLearner(self.module, self._candidate.adapt(self._recipe))
 
 
 @contextmanager

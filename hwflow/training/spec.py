@@ -7,12 +7,16 @@ from pydantic import Field, StrictBool, StrictFloat, StrictInt, model_validator
 
 from hwflow.basics.shape import NetworkShape
 from hwflow.basics.spec import Bits, ConfigPath, Spec
+from hwflow.basics.topology import spell
 from hwflow.data.dataset import TrainingData
-from hwflow.training.recipe import PAPER, Recipe, default_recipe, hardened
+from hwflow.training.recipe import PAPER, Recipe, augmented, default_recipe, hardened
 from hwflow_board.errors import InputError
 
 MAX_WEIGHTS = 20_000_000
+_DARK_BELOW = 0.4  # mean brightness
+_MIRRORED_SHARE = 0.25
 _HIDDEN = (64, 64, 64)
+ClassLoss = Literal["cross-entropy", "squared"]
 _Width = Annotated[StrictInt, Field(ge=1, le=16_384)]
 
 
@@ -58,7 +62,11 @@ class TrainSpec(Spec):
     learning_rate: Annotated[StrictFloat, Field(gt=0, le=1)] | None = None
     """The peak rate of the latent weights, which lie in [-1, 1]. Unset: the recipe's."""
     augment: StrictBool | None = None
-    """Shift images by up to a pixel. Unset: for noiseless images with a blank border."""
+    """Shift and distort images a little. Unset: yes, unless they have noise."""
+    mirror: StrictBool = False
+    """Show a quarter of the images mirrored left to right. For objects, not for writing."""
+    loss: ClassLoss | None = None
+    """squared trades some Acc for Rob. Unset: the recipe's; the Pareto search tries both."""
     balance: StrictBool = False
     """Show each class equally often, which raises Acc on rare classes at some cost to the rest."""
     brevitas_only: StrictBool = False
@@ -76,6 +84,14 @@ class Candidate:
     weight_bits: int
     activation_bits: int
     seed: int
+    root_input: bool = False  # quantise each pixel's square root, for more levels in the dark
+    loss: ClassLoss | None = None  # in place of the recipe's
+
+    def adapt(self, recipe: Recipe) -> Recipe:
+        """What the recipe comes to for this network. Its batches stay the same."""
+        if self.weight_bits == 1:  # decay could only make such a weight flicker
+            recipe = replace(recipe, weight_rate=recipe.sign_rate, weight_decay=0.0)
+        return replace(recipe, loss=self.loss or recipe.loss)
 
     def shape(self, data: TrainingData) -> NetworkShape:
         widths = (data.features, *self.hidden, data.outputs)
@@ -104,29 +120,48 @@ def resolve(
         model.weight_bits or bits,
         model.activation_bits or bits,
         seed,
+        root_input=train.recipe == "default" and _is_dark(data),
+        loss=train.loss,
     )
-    if (weights := candidate.shape(data).weights) > MAX_WEIGHTS:
-        raise InputError(
-            f"The network has {weights:,} weights, and hwflow trains at most {MAX_WEIGHTS:,}.",
-            "Use fewer or narrower layers in model.hidden.",
-        )
+    check_trainable(candidate.shape(data))
     return candidate, recipe
+
+
+def check_trainable(shape: NetworkShape) -> None:
+    if shape.weights > MAX_WEIGHTS:
+        raise InputError(
+            f"The network {spell(shape.widths)} has {shape.weights:,} weights, "
+            f"and hwflow trains at most {MAX_WEIGHTS:,}.",
+            "Use fewer or narrower hidden layers.",
+        )
+
+
+def _is_dark(data: TrainingData) -> bool:
+    """With few grey levels there is nothing to gain, and noise needs a symmetric grid."""
+    if not data.image_shape or data.peak < 255 or data.noise:
+        return False
+    return bool(data.train.x[:2_000].mean() < _DARK_BELOW * data.peak)
 
 
 def _recipe(train: TrainSpec, data: TrainingData) -> Recipe:
     if len(data.train) < 2:
         raise InputError("Training needs at least 2 rows.", "Bring more data.")
-    for key in ("recipe", "balance", "harden"):
+    for key in ("recipe", "balance", "harden", "loss"):
         if data.is_regression and getattr(train, key) != getattr(TrainSpec(), key):
             raise InputError(
                 f"train.{key} asks for a way to train classifiers, but the task is regression.",
                 f"Remove train.{key}.",
             )
-    if train.augment and not data.image_shape:
-        raise InputError(
-            "train.augment shifts images, but the data are not images.", "Remove train.augment."
-        )
-    recipe = PAPER if train.recipe == "paper" else default_recipe(data, train.batch_size)
+    for key in ("augment", "mirror"):
+        if getattr(train, key) and not data.image_shape:
+            raise InputError(
+                f"train.{key} moves pixels, but the data are not images.", f"Remove train.{key}."
+            )
+    recipe = (
+        PAPER if train.recipe == "paper" else default_recipe(data, train.batch_size, train.epochs)
+    )
+    if train.augment is not None:
+        recipe = augmented(recipe, data) if train.augment else replace(recipe, shift=0, stretch=0)
     if train.harden:
         recipe = hardened(recipe)
     return replace(
@@ -134,7 +169,8 @@ def _recipe(train: TrainSpec, data: TrainingData) -> Recipe:
         epochs=train.epochs or recipe.epochs,
         batch_size=min(train.batch_size or recipe.batch_size, len(data.train)),
         weight_rate=train.learning_rate or recipe.weight_rate,
-        shift=recipe.shift if train.augment is None else train.augment,
+        sign_rate=train.learning_rate or recipe.sign_rate,
+        mirror=_MIRRORED_SHARE * train.mirror,
         balance=train.balance,
         brevitas_only=train.brevitas_only,
     )

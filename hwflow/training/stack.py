@@ -121,4 +121,4 @@ def _gpu_learner(
     from hwflow.training.padded import PaddedStack
 
     stack = PaddedStack(Quantisers.of(candidates[0]), states, recipe)
-    return AutogradLearner(stack.to(_GPU), recipe)
+    return AutogradLearner(stack.to(_GPU), candidates[0].adapt(recipe))

@@ -38,12 +38,11 @@ class State:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
-    """A trained candidate. Metrics are those of `hwflow_board.metrics.evaluate`."""
+class History:
+    """A candidate's learning curve. Metrics are those of `hwflow_board.metrics.evaluate`."""
 
     candidate: Candidate
     curve: list[dict[str, Any]]  # each has `epoch`, `loss`, `training` and `validation`
-    state: State
 
     @property
     def epochs(self) -> int:
@@ -56,6 +55,11 @@ class Outcome:
     @property
     def validation(self) -> dict[str, Any]:
         return dict(self.curve[-1]["validation"])
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome(History):
+    state: State
 
     @property
     def variances(self) -> list[float]:

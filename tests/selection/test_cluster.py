@@ -12,6 +12,7 @@ import dask
 import pytest
 from distributed import Client
 
+from hwflow.selection.workers import software
 from hwflow_board.errors import InputError, ToolError
 from tests.selection.searches import findings, search, stored
 
@@ -96,8 +97,18 @@ def test_a_lost_scheduler_is_reported_and_the_sweep_resumes_without_it(cluster, 
 
 def test_a_worker_with_other_code_is_refused(cluster, tmp_path, monkeypatch):
     cluster.add_worker()
-    monkeypatch.setattr("hwflow.selection.workers.source_digest", lambda package: "newer")
-    with pytest.raises(ToolError, match="another version of hwflow"):
+    monkeypatch.setattr("hwflow.selection.cluster.software", lambda: software() | {"numba": "0"})
+    with pytest.raises(ToolError, match="another version of numba than"):
+        search(tmp_path, scheduler=cluster.address)
+
+
+def test_a_workers_full_disk_is_not_blamed_on_the_connection(cluster, tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError(28, "No space left on device")
+
+    cluster.add_worker()
+    monkeypatch.setattr("hwflow.selection.cluster._train", fail)
+    with pytest.raises(ToolError, match=r"worker failed: .*No space"):
         search(tmp_path, scheduler=cluster.address)
 
 

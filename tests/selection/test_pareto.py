@@ -11,7 +11,7 @@ from hwflow.basics.shape import NetworkShape
 from hwflow.hardware.estimate import estimate_design
 from hwflow.hardware.optimiser import plan_design
 from hwflow.hardware.spec import TargetSpec
-from hwflow.selection.pareto.choice import choose_point
+from hwflow.selection.pareto.choice import choose_point, selected_candidate
 from hwflow.selection.pareto.proposals import Choices
 from hwflow.training.spec import Candidate
 from hwflow_board.errors import InputError
@@ -58,8 +58,8 @@ def test_the_winner_is_the_most_accurate_and_has_every_seed(section):
     runs = [
         record["accuracy"]
         for record in section["candidates"]
-        if (record["hidden"], record["bits"], record["epochs"])
-        == (best["hidden"], best["bits"], 16)
+        if all(record[key] == best[key] for key in ("hidden", "bits", "loss"))
+        and record["epochs"] == 16
     ]
     assert len(runs) == 2
     assert best["accuracy"] == pytest.approx(np.mean(runs))
@@ -74,6 +74,11 @@ def test_weak_candidates_get_only_the_short_schedule(section):
         > 2 * len(section["pareto"]["networks"]) - 1
     )
     assert len({tuple(record["bits"].values()) for record in section["candidates"]}) > 1
+
+
+def test_the_squared_loss_is_tried_for_robustness_alone(section, tmp_path):
+    assert {record["loss"] for record in section["candidates"]} == {None, "squared"}
+    assert {record["loss"] for record in search(tmp_path, **QUICK)["candidates"]} == {None}
 
 
 def test_the_report_shows_the_front_with_all_three_baselines(section):
@@ -95,7 +100,8 @@ def test_any_point_of_the_front_can_be_chosen(section):
     last = front(section)[-1]
     chosen = choose_point(section, last["point"])
     assert last["point"] > 0
-    assert (chosen["selected"], chosen["selected_bits"]) == (last["hidden"], last["bits"])
+    built = selected_candidate(chosen, Candidate((), 0, 0, 0, seed=5, loss="cross-entropy"))
+    assert built == Candidate(tuple(last["hidden"]), **last["bits"], seed=5, loss=last["loss"])
     with pytest.raises(InputError, match=f"points 0 to {last['point']}"):
         choose_point(section, last["point"] + 1)
     with pytest.raises(InputError, match="has none"):
@@ -175,7 +181,7 @@ def test_a_floor_that_nothing_reaches_is_reported(store):
 @given(st.integers(4, 300), st.sets(st.integers(1, 4), min_size=1), st.integers(0, 99))
 def test_proposals_stay_within_the_choices(neurons, depths, seed):
     bits = {"input_bits": (8,), "weight_bits": (1, 2), "activation_bits": (2, 4)}
-    choices = Choices(Candidate((), 8, 2, 2, 0), neurons, tuple(depths), (), bits)
+    choices = Choices(Candidate((), 8, 2, 2, 0), neurons, tuple(depths), (), bits, True)
     rng = np.random.default_rng(seed)
     candidate = choices.sample(rng)
     for _ in range(10):

@@ -13,8 +13,8 @@ from tests.training import problems
 BYTES = Grid(8, signed=False)
 
 
-def one_epoch(data, recipe, grid=BYTES, muted=()):
-    chunks = list(BatchStream(Examples(data, grid, muted), recipe, 0, neurons=10).epoch())
+def one_epoch(data, recipe, grid=BYTES, muted=(), seed=0):
+    chunks = list(BatchStream(Examples(data, grid, muted), recipe, seed, neurons=10).epoch())
     inputs = np.concatenate([chunk.inputs for chunk in chunks]).reshape(-1, data.features)
     labels = np.concatenate([chunk.targets.argmax(axis=1) for chunk in chunks]).ravel()
     return inputs, labels
@@ -23,21 +23,41 @@ def one_epoch(data, recipe, grid=BYTES, muted=()):
 def test_an_epoch_shows_each_row_once_with_its_label():
     data = problems.images()
     inputs, labels = one_epoch(
-        data, replace(default_recipe(data), batch_size=30, shift=False, dropout=0)
+        data, replace(default_recipe(data), batch_size=30, shift=0, stretch=0, dropout=0)
     )
     shown, held = np.column_stack([inputs, labels]), np.column_stack([data.train.x, data.train.y])
     assert np.array_equal(np.unique(shown, axis=0), np.unique(held, axis=0))
     assert not np.array_equal(shown, held)
 
 
-def test_a_shift_moves_an_image_by_a_pixel_and_wraps_nothing():
-    image = np.zeros((3, 4), np.uint8)
-    image[0, 3] = 255
-    split = Split(np.tile(image.ravel(), (320, 1)), np.zeros(320, np.int64))
-    data = TrainingData(split, split, 2, 255.0, image_shape=(3, 4))
-    inputs, _ = one_epoch(data, replace(default_recipe(data), shift=True, dropout=0))
-    assert np.flatnonzero(inputs.any(axis=0)).tolist() == [2, 3, 6, 7]
-    assert inputs.any(axis=1).mean() == pytest.approx(4 / 9, abs=0.1)
+def warped(row, column, **keys):
+    """Where one lit pixel of a 9x11 image ends up, in each sample that still shows it."""
+    image = np.zeros((9, 11), np.uint8)
+    image[row, column] = 255
+    split = Split(np.tile(image.ravel(), (20_000, 1)), np.zeros(20_000, np.int64))
+    data = TrainingData(split, split, 2, 255.0, image_shape=image.shape)
+    keys = {"shift": 0, "stretch": 0, "dropout": 0} | keys
+    chunks = [one_epoch(data, replace(default_recipe(data), **keys), seed=n)[0] for n in range(4)]
+    return np.nonzero(np.concatenate(chunks).reshape(-1, *image.shape))[1:]
+
+
+def test_a_shift_wraps_nothing_around_the_edges():
+    rows, columns = warped(0, 10, shift=0.5)
+    assert {0, 1} <= set(rows) <= {0, 1, 2}
+    assert {9, 10} <= set(columns) <= {8, 9, 10}
+    # Each of the two moves is inward or under half a pixel with a chance of 0.84.
+    assert len(rows) / 80_000 == pytest.approx(0.84**2, abs=0.08)
+
+
+def test_a_stretch_moves_the_rim_and_not_the_centre():
+    assert [set(places) for places in warped(4, 5, stretch=0.1)] == [{4}, {5}]
+    assert all(len(set(places)) > 1 for places in warped(1, 1, stretch=0.1))
+
+
+def test_a_mirror_swaps_left_and_right():
+    rows, columns = warped(2, 1, mirror=0.25)
+    assert (set(rows), set(columns)) == ({2}, {1, 9})
+    assert np.mean(columns == 9) == pytest.approx(0.25, abs=0.07)
 
 
 def test_the_papers_noise_and_dropout_come_at_their_rates():

@@ -22,7 +22,8 @@ DEFAULT = replace(default_recipe(IMAGES), weight_decay=0.1)
 CASES = {
     "paper": (IMAGES, (9, 7, 5), (1, 1, 1), PAPER),
     "paper at 3 bits": (IMAGES, (9, 7), (3, 3, 3), PAPER),
-    "2 bits, shifted": (IMAGES, (9, 7, 5), (2, 2, 2), replace(DEFAULT, shift=True)),
+    "2 bits, shifted": (IMAGES, (9, 7, 5), (2, 2, 2), replace(DEFAULT, shift=0.5)),
+    "squared loss": (IMAGES, (9, 7), (2, 2, 2), replace(DEFAULT, loss="squared")),
     "1-bit weights": (IMAGES, (6, 3, 6), (8, 1, 4), DEFAULT),
     "1-bit activations": (IMAGES, (6, 6), (4, 8, 1), DEFAULT),
     "hardened": (IMAGES, (9, 7), (2, 2, 2), replace(hardened(DEFAULT), weight_penalty=1e-3)),
@@ -37,6 +38,7 @@ def brevitas_and_stack(name, kind):
     data, hidden, bits, recipe = CASES[name]
     recipe = replace(recipe, batch_size=33)
     candidate = Candidate(hidden, *bits, seed=3)
+    recipe = candidate.adapt(recipe)
     neighbour = replace(candidate, hidden=tuple(width + 2 for width in hidden[::-1]))
     state, other = (initial_state(data, each, recipe) for each in (candidate, neighbour))
     rng = np.random.default_rng(0)

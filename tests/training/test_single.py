@@ -18,7 +18,7 @@ from hwflow_board.errors import InputError
 from hwflow_board.metrics import evaluate
 from tests.training import problems
 
-IMAGES, PRICES = problems.images(noise=0.1), problems.prices()
+IMAGES, CLEAN, PRICES = problems.images(noise=0.1), problems.images(), problems.prices()
 SHORT = replace(default_recipe(IMAGES), epochs=4)
 
 
@@ -27,13 +27,15 @@ SHORT = replace(default_recipe(IMAGES), epochs=4)
     [
         *((IMAGES, (12, 9), (bits, bits, bits), SHORT) for bits in range(1, 9)),
         (IMAGES, (12, 9), (1, 1, 1), replace(PAPER, epochs=4)),
+        *((CLEAN, (12,), (bits, 2, 2), SHORT) for bits in (1, 2, 8)),
         (IMAGES, (12, 1, 9), (8, 1, 2), SHORT),
         (IMAGES, (), (1, 4, 4), SHORT),
         (PRICES, (12, 9), (8, 6, 6), replace(default_recipe(PRICES), epochs=4)),
     ],
 )
 def test_brevitas_its_export_and_the_integer_network_agree(data, hidden, bits, recipe, tmp_path):
-    candidate, features = Candidate(hidden, *bits, seed=0), data.validation.x
+    candidate = Candidate(hidden, *bits, seed=0, root_input=data is CLEAN)
+    features = data.validation.x
     model = train_model(data, candidate, recipe)
     model.export(tmp_path / "model.onnx")
     read, scores = read_model(tmp_path / "model.onnx"), model.scores(features)

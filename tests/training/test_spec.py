@@ -12,18 +12,18 @@ from tests.training import problems
 
 
 @pytest.mark.parametrize(
-    ("data", "bits", "shift"),
+    ("data", "bits", "shift", "root"),
     [
-        (problems.images(), (2, 2, 2), True),
-        (problems.images(noise=0.1), (2, 2, 2), False),
-        (replace(problems.images(), image_shape=(3, 14)), (2, 2, 2), False),  # no blank border
-        (problems.table(), (8, 4, 4), False),
-        (problems.prices(), (8, 6, 6), False),
+        (problems.images(), (2, 2, 2), 0.5, True),
+        (problems.images(noise=0.1), (2, 2, 2), 0, False),
+        (replace(problems.images(), image_shape=(3, 14)), (2, 2, 2), 0.3, True),  # no blank border
+        (problems.table(), (8, 4, 4), 0, False),
+        (problems.prices(), (8, 6, 6), 0, False),
     ],
 )
-def test_defaults_follow_the_data(data, bits, shift):
+def test_defaults_follow_the_data(data, bits, shift, root):
     candidate, recipe = resolve(ModelSpec(), TrainSpec(), data, seed=7)
-    assert candidate == Candidate((64, 64, 64), *bits, seed=7)
+    assert candidate == Candidate((64, 64, 64), *bits, seed=7, root_input=root)
     assert recipe.shift == shift
 
 
@@ -38,9 +38,15 @@ def test_the_users_keys_win():
     model = ModelSpec(hidden=[5], input_bits=3, weight_bits=5, activation_bits=7)
     train = TrainSpec(epochs=3, batch_size=10, learning_rate=1, augment=False, harden=True)
     candidate, recipe = resolve(model, train, problems.images())
-    assert candidate == Candidate((5,), 3, 5, 7, seed=0)
+    assert candidate == Candidate((5,), 3, 5, 7, seed=0, root_input=True)
     assert (recipe.epochs, recipe.batch_size, recipe.weight_rate, recipe.shift) == (3, 10, 1, False)
     assert recipe.upset_noise
+
+
+def test_bright_images_keep_an_even_grid():
+    data = problems.images()
+    bright = replace(data, train=Split(255 - data.train.x, data.train.y))
+    assert not resolve(ModelSpec(), TrainSpec(), bright)[0].root_input
 
 
 def test_the_papers_recipe_is_binary_and_drops_its_rate_where_published():
@@ -59,7 +65,9 @@ def test_the_papers_recipe_is_binary_and_drops_its_rate_where_published():
         ({}, {"recipe": "paper"}, problems.prices(), "Remove train.recipe"),
         ({}, {"harden": True}, problems.prices(), "Remove train.harden"),
         ({}, {"balance": True}, problems.prices(), "Remove train.balance"),
+        ({}, {"loss": "squared"}, problems.prices(), "Remove train.loss"),
         ({}, {"augment": True}, problems.table(), "not images"),
+        ({}, {"mirror": True}, problems.table(), "not images"),
         ({"hidden": [9_000, 9_000]}, {}, problems.table(), "at most 20,000,000"),
         ({}, {}, replace(problems.table(), train=Split(np.ones((1, 5)), np.ones(1))), "2 rows"),
     ],

@@ -31,7 +31,7 @@ def _on_the_cpu(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "recipe", [replace(RECIPE, upset_noise=0.2, shift=True), replace(PAPER, epochs=4)]
+    "recipe", [replace(RECIPE, upset_noise=0.2, shift=0.5), replace(PAPER, epochs=4)]
 )
 def test_neither_neighbours_nor_threads_change_a_bit(recipe):
     [alone] = train_stack(DATA, [ONE], recipe, threads=1)
@@ -85,7 +85,7 @@ def test_training_goes_on_from_a_stored_state(tmp_path):
     [first] = train_stack(DATA, [candidate], RECIPE)
     first.state.save(tmp_path / "state.npz")
     state = State.load(tmp_path / "state.npz")
-    brief = replace(RECIPE, epochs=1, weight_rate=0.0)
+    brief = replace(RECIPE, epochs=1, sign_rate=0.0)
     resumed, fresh = train_stack(DATA, [candidate] * 2, brief, initial=[state, None])
     assert state.muted
     assert digest(state) == digest(first.state)

@@ -21,7 +21,7 @@ LAYOUTS = {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"}
 IDENTITIES = {"Identity", "Dropout", "DebugMarker", "Cast"}
 AFFINE = {"Add", "Sub", "Mul", "Div", "Neg", "BatchNormalization"}
 RISING = {
-    *("Relu", "LeakyRelu", "PRelu", "Elu", "Selu", "Celu", "Softplus", "Softsign", "Exp"),
+    *("Relu", "LeakyRelu", "PRelu", "Elu", "Selu", "Celu", "Softplus", "Softsign", "Exp", "Sqrt"),
     *("Clip", "Min", "Max", "Tanh", "Sigmoid", "HardSigmoid", "Floor", "Ceil", "Round"),
 }
 RANKINGS = {"Softmax", "LogSoftmax", "TopK", "ArgMax"}

@@ -1,8 +1,10 @@
-"""Picks another point of a finished search's front."""
+"""What a finished search has selected, and how to pick another point of its front."""
 
+from dataclasses import replace
 from typing import Any
 
 from hwflow.basics.topology import spell
+from hwflow.training.spec import Candidate
 from hwflow_board.errors import InputError
 
 
@@ -25,9 +27,20 @@ def choose_point(section: dict[str, Any], point: int | None) -> dict[str, Any]:
     return section | {
         "selected": front[point]["hidden"],
         "selected_bits": front[point]["bits"],
+        "selected_loss": front[point]["loss"],
         "summary": [*section["summary"], note],
         "pareto": section["pareto"] | {"point": point},
     }
+
+
+def selected_candidate(section: dict[str, Any], start: Candidate) -> Candidate:
+    """The starting network, with whatever a search of any method has chosen."""
+    return replace(
+        start,
+        hidden=tuple(section["selected"]),
+        loss=section.get("selected_loss", start.loss),
+        **section.get("selected_bits", {}),
+    )
 
 
 def name_point(row: dict[str, Any]) -> str:
@@ -35,4 +48,5 @@ def name_point(row: dict[str, Any]) -> str:
     return (
         f"{spell(row['hidden'])} at W{bits['weight_bits']}A{bits['activation_bits']} "
         f"with {bits['input_bits']}-bit input"
+        + (f" and the {row['loss']} loss" if row["loss"] else "")
     )

@@ -55,6 +55,7 @@ class Point:
         x, y = data.validation.x[:DAMAGE_SAMPLES], data.validation.y[:DAMAGE_SAMPLES]
         return {"damage": run_campaign(network, self.design, x, y).total_flip_rate}
 
-    def describe(self) -> dict[str, Any]:
-        bits = {key: getattr(self.candidate, key) for key in BIT_KEYS}
-        return {"hidden": list(self.candidate.hidden), "bits": bits}
+
+def describe(candidate: Candidate) -> dict[str, Any]:
+    bits = {key: getattr(candidate, key) for key in BIT_KEYS}
+    return {"hidden": list(candidate.hidden), "bits": bits, "loss": candidate.loss}

@@ -11,6 +11,7 @@ from hwflow.selection.spec import BIT_KEYS, SearchSpec
 from hwflow.training.spec import Candidate, ModelSpec
 
 _SHRINKS = (1, 0.9, 0.8, 0.65, 0.5, 0.35, 0.2, 0.1, 0)
+_SQUARED_SHARE = 1 / 4
 _SMALLEST_SHARE = 1 / 8  # of the neuron limit, for a random network
 
 
@@ -23,6 +24,7 @@ class Choices:
     depths: tuple[int, ...]
     shapes: tuple[tuple[int, ...], ...]  # if there are any, the only hidden widths allowed
     bits: dict[str, tuple[int, ...]]
+    trades_loss: bool  # whether some networks take the squared loss, for its Rob
 
     @classmethod
     def of(cls, spec: SearchSpec, model: ModelSpec, space: Space) -> Self:
@@ -39,7 +41,9 @@ class Choices:
         }
         neurons = space.budget.neurons or sum(space.start.hidden) or sum(ModelSpec().hidden)
         start = replace(space.start, **nearest)  # type: ignore[arg-type]
-        return cls(start, neurons, tuple(sorted(set(spec.depths))), spec.shapes, bits)
+        wants_rob = "robustness" in (spec.metric, *spec.objectives)
+        trades_loss = wants_rob and not start.loss and space.recipe.loss == "cross-entropy"
+        return cls(start, neurons, tuple(sorted(set(spec.depths))), spec.shapes, bits, trades_loss)
 
     def allow(self, hidden: tuple[int, ...]) -> bool:
         if self.shapes:
@@ -58,13 +62,14 @@ class Choices:
             share = _SMALLEST_SHARE ** max(rng.uniform(-1, 1), 0)
             layers = np.sort(rng.dirichlet(np.full(rng.choice(self.depths), 3)))[::-1]
             hidden = _spread(round(self.neurons * share), layers)
-        return Candidate(hidden, seed=self.start.seed, **bits)
+        loss = "squared" if self.trades_loss and rng.random() < _SQUARED_SHARE else self.start.loss
+        return replace(self.start, hidden=hidden, loss=loss, **bits)  # type: ignore[arg-type]
 
     def mutate(self, parent: Candidate, rng: np.random.Generator) -> Candidate:
-        """Changes the bit widths, the size or the depth, and jostles the widths."""
+        """Changes the bit widths or the loss, the size or the depth, and jostles the widths."""
         change, other = rng.choice(["bits", "size", "depth"]), self.sample(rng)
         if change == "bits" or self.shapes:
-            key = str(rng.choice([*BIT_KEYS, "hidden"] if self.shapes else BIT_KEYS))
+            key = str(rng.choice([*BIT_KEYS, "loss", *["hidden"] * bool(self.shapes)]))
             if (child := replace(parent, **{key: getattr(other, key)})) != parent or self.shapes:
                 return child
         neurons = sum(parent.hidden) * (rng.lognormal(0, 0.3) if change == "size" else 1)

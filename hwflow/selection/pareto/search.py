@@ -10,10 +10,10 @@ from hwflow.selection.pareto.baselines import Baselines, find_baselines
 from hwflow.selection.pareto.choice import name_point
 from hwflow.selection.pareto.explorer import Explorer
 from hwflow.selection.pareto.goal import Goal
-from hwflow.selection.pareto.point import DAMAGE_SAMPLES, Point
+from hwflow.selection.pareto.point import DAMAGE_SAMPLES, Point, describe
 from hwflow.selection.pareto.proposals import Choices
 from hwflow.selection.space import Space
-from hwflow.selection.spec import BIT_KEYS, SearchSpec
+from hwflow.selection.spec import SearchSpec
 from hwflow.selection.sweep import OutOfTime, Sweep
 from hwflow.training.spec import ModelSpec
 from hwflow_board.errors import InputError
@@ -83,7 +83,7 @@ def _share(total: int, turn: int) -> int:
 def _floor_missed(best: Point, goal: Goal) -> InputError:
     key, name = ("max_mae", "MAE") if goal.quality == "mae" else ("min_accuracy", "Acc")
     return InputError(
-        f"No network reaches search.{key}. The best, {name_point(best.describe())}, has a "
+        f"No network reaches search.{key}. The best, {name_point(describe(best.candidate))}, has a "
         f"validation {name} of {best.values[goal.quality]:.4g}.",
         f"Relax search.{key} or [budget], or allow more bits, epochs or search.minutes.",
     )
@@ -96,14 +96,14 @@ def _describe(explorer: Explorer, baselines: Baselines, complete: bool) -> dict[
     rows = [
         {
             "point": front.index(point) if point in front else None,
-            **point.describe(),
+            **describe(point.candidate),
             "seeds": len(point.trials),
             **point.values,
             "baselines": [name for name, pick in baselines.picks.items() if pick is point],
         }
         for point in dict.fromkeys([*front, *ranked, *explorer.finished])
     ]
-    epochs = ranked[0].trials[0].record()["epochs"]
+    epochs = ranked[0].trials[0].epochs
     summary = [
         f"Selected {name_point(rows[0])}: the best by {goal.metric}"
         f"{'' if np.isinf(goal.max_error) else ' that is accurate enough'}, of "
@@ -115,11 +115,9 @@ def _describe(explorer: Explorer, baselines: Baselines, complete: bool) -> dict[
     return {
         "selected": rows[0]["hidden"],
         "selected_bits": rows[0]["bits"],
+        "selected_loss": rows[0]["loss"],
         "summary": summary,
-        "candidates": [
-            trial.record() | {"bits": {key: getattr(trial.candidate, key) for key in BIT_KEYS}}
-            for trial in explorer.trials
-        ],
+        "candidates": [trial.record() | describe(trial.candidate) for trial in explorer.trials],
         "pareto": {
             "metric": goal.metric,
             "objectives": list(goal.objectives),
