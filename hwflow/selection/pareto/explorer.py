@@ -112,14 +112,15 @@ class Explorer:
     def leaders(self, turn: int = 0) -> Iterator[Point]:
         """The most promising first: two by the goal, then one by another objective, and so on.
 
-        Those others widen the front. They come from the more accurate half; `turn` rotates them.
+        Those others widen the front, and `turn` rotates them. A network that learns nothing is the
+        cheapest, so costs rank only the more accurate half. Rob counts errors by itself.
         """
         points = self.allowed(self.screened)
         by_goal = sorted(points, key=lambda at: self.goal.rank(at.screening, self._forecast(at)))
         accurate = sorted(points, key=lambda at: self.goal.error(at.screening))
         accurate = accurate[: (len(points) + 1) // 2]
         others = [
-            _best_first(accurate, name)
+            _best_first(points if name == "robustness" else accurate, name)
             for name in self.goal.objectives
             if name != self.goal.metric and points and name in points[0].screening
         ] or [by_goal]
