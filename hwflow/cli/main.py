@@ -1,5 +1,7 @@
 """The entry point: gathers the commands, and turns errors into messages and exit statuses."""
 
+import atexit
+import gc
 from typing import Any, NoReturn
 
 import click
@@ -59,3 +61,4 @@ def main() -> None:
 
     Start with `hwflow run`, which builds the digits example, or with `hwflow init`.
     """
+    atexit.register(gc.freeze)  # a last collection of PyTorch's objects would take a second

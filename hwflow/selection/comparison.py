@@ -57,6 +57,7 @@ def compare(rivals: Rivals, space: Space) -> dict[str, Any]:
         shapes[role] = {
             "hidden": list(hidden),
             "weights": space.shape(hidden).weights,
+            "buildable": not space.objection(hidden),
             "values": values,
             "mean": {metric: float(np.mean(values[metric])) for metric in metrics},
         }
@@ -89,8 +90,9 @@ def verdicts(comparison: dict[str, Any]) -> list[str]:
                 f"{name} {gain['mean']:{form}} ({gain['low']:{form}} to {gain['high']:{form}}), "
                 f"{gain['verdict']}"
             )
+        limits = "" if baseline["buildable"] else " (beyond [budget] or [target])"
         sentences.append(
-            f"Against {title}, {spell(baseline['hidden']) or 'linear'}, on "
+            f"Against {title}, {spell(baseline['hidden']) or 'linear'}{limits}, on "
             f"{len(comparison['seeds'])} fresh seeds, with {CONFIDENCE:.0%} intervals: "
             f"{'; '.join(findings)}."
         )

@@ -78,7 +78,7 @@ def search_grid(spec: SearchSpec, space: Space, sweep: Sweep) -> dict[str, Any]:
     return {
         "selected": winner["hidden"],
         "summary": [
-            f"Selected {spell(winner['hidden'])}: the shallowest, then narrowest, of the "
+            f"Selected hidden widths {spell(winner['hidden'])}: the shallowest, then narrowest, of the "
             f"{len(survivors)} networks out of {len(rows)} that reach a training error of "
             f"{thresholds.max_bias:.4g}{thresholds.unit} and a validation error of "
             f"{thresholds.max_variance:.4g}{thresholds.unit} on every seed."
@@ -204,8 +204,8 @@ def _no_survivor(rows: list[dict[str, Any]], thresholds: Thresholds, epochs: int
         remedy += f" {untrained} more could not be built: see [budget] and [target]."
     return InputError(
         f"No network of the grid meets search.max_bias = {thresholds.max_bias:.4g}{unit} and "
-        f"search.max_variance = {thresholds.max_variance:.4g}{unit} within {epochs} epochs. "
-        f"The closest, {spell(closest['hidden'])}, has a training error of "
+        f"search.max_variance = {thresholds.max_variance:.4g}{unit} by epoch {epochs}. "
+        f"The closest, with hidden widths {spell(closest['hidden'])}, has a training error of "
         f"{closest['bias']:.4g}{unit} and a validation error of {closest['variance']:.4g}{unit} "
         "on its worst seed.",
         f"{remedy} Or raise the thresholds above those errors.",

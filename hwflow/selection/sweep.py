@@ -69,7 +69,7 @@ class Sweep:
         def advance(done: int, steps: int, detail: str) -> None:
             self.check_time()
             running = len(groups[min(unfinished)]) * done // max(steps, 1)
-            self.progress(len(stored) + running, total, f"{note}: {detail}")
+            self.progress(len(stored) + running, total, f"{note}: {detail}" if detail else note)
 
         stacks = (self._stack([jobs[key] for key in keys]) for keys in groups)
         for position, outcomes in self.workers.train(stacks, advance):

@@ -12,6 +12,7 @@ from hwflow.selection.spec import SearchSpec
 from hwflow.selection.sweep import Sweep
 from hwflow.selection.thermodynamics import form_factors, in_equilibrium
 from hwflow.selection.trial import Job, Trial
+from hwflow.training.spec import check_trainable
 from hwflow_board.errors import InputError
 
 DEFAULT_STEPS = 30
@@ -125,6 +126,7 @@ def walk(spec: SearchSpec, space: Space, sweep: Sweep) -> list[Step]:
         hidden = move.apply(step.hidden, times)
         steps.append(Step(step.number + times, hidden, space.objection(hidden)))
         if turning or spec.graft:
+            check_trainable(space.shape(hidden))
             train(steps[-1:], parent=step)
     if waiting := [step for step in steps if not step.trials and not step.objection]:
         train(waiting)

@@ -46,7 +46,7 @@ def selected_candidate(section: dict[str, Any], start: Candidate) -> Candidate:
 def name_point(row: dict[str, Any]) -> str:
     bits = row["bits"]
     return (
-        f"{spell(row['hidden'])} at W{bits['weight_bits']}A{bits['activation_bits']} "
+        f"hidden widths {spell(row['hidden'])} at W{bits['weight_bits']}A{bits['activation_bits']} "
         f"with {bits['input_bits']}-bit input"
         + (f" and the {row['loss']} loss" if row["loss"] else "")
     )
