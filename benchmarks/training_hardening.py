@@ -19,7 +19,7 @@ from hwflow_board.metrics import evaluate
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("mnist", type=Path, help="a folder of MNIST's IDX files")
+    parser.add_argument("--mnist", type=Path, help="a folder of IDX files; default: download")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--epochs", type=int, help="for both; otherwise each takes its default")
     arguments = parser.parse_args()

@@ -19,7 +19,7 @@ PUBLISHED = {"Acc": 86.27, "Rob": 0.335, "beta_1": 7.32, "beta_2": 7.22}  # Corm
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("mnist", type=Path, help="a folder of MNIST's IDX files")
+    parser.add_argument("--mnist", type=Path, help="a folder of IDX files; default: download")
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
 

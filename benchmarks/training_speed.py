@@ -66,7 +66,7 @@ def stacked(data, candidates, recipe, cores):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("mnist", type=Path, help="a folder of MNIST's IDX files")
+    parser.add_argument("--mnist", type=Path, help="a folder of IDX files; default: download")
     parser.add_argument("--epochs", type=int, default=10)
     parser.add_argument("--sample", type=int, default=4, help="networks for Brevitas, of 62")
     arguments = parser.parse_args()

@@ -78,8 +78,8 @@ def search_grid(spec: SearchSpec, space: Space, sweep: Sweep) -> dict[str, Any]:
     return {
         "selected": winner["hidden"],
         "summary": [
-            f"Selected hidden widths {spell(winner['hidden'])}: the shallowest, then narrowest, of the "
-            f"{len(survivors)} networks out of {len(rows)} that reach a training error of "
+            f"Selected hidden widths {spell(winner['hidden'])}: the shallowest, then narrowest, "
+            f"of the {len(survivors)} networks out of {len(rows)} that reach a training error of "
             f"{thresholds.max_bias:.4g}{thresholds.unit} and a validation error of "
             f"{thresholds.max_variance:.4g}{thresholds.unit} on every seed."
         ],

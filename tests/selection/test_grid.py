@@ -88,7 +88,9 @@ def test_networks_over_the_budget_are_listed_but_not_trained(tmp_path):
 
 
 def test_no_survivor_that_underfits_asks_for_larger_networks(tmp_path):
-    with pytest.raises(InputError, match=r"(?s)The closest, 1,.*raise search.widths"):
+    with pytest.raises(
+        InputError, match=r"(?s)The closest, with hidden widths 1,.*raise search.widths"
+    ):
         search(tmp_path, **GRID | {"widths": (1,)})
 
 
