@@ -1,6 +1,7 @@
 """The stages from an integer network to RTL that is proven, counted and tried under upsets."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
@@ -56,7 +57,9 @@ def load_design(folder: Path) -> Design:
 def compile_rtl(runner: StageRunner, network: IntegerNetwork, design: Design) -> Build:
     def work(folder: Path, progress: Progress) -> Facts:
         from hwflow.compiler.compile import compile_network
+        from hwflow.simulation.verilator import obtain_runtime
 
+        _start_for_verilator(runner, lambda: obtain_runtime(runner.store))
         (folder / HARDWARE).mkdir()
         compile_network(network, design, folder / HARDWARE)
         return {}
@@ -65,12 +68,17 @@ def compile_rtl(runner: StageRunner, network: IntegerNetwork, design: Design) ->
 
 
 def prepare_simulator(runner: StageRunner, design: Design) -> None:
-    """Start on the simulator. A failure here is met again, and reported, by `simulate`."""
     from hwflow.simulation.ahead import build_ahead
+
+    _start_for_verilator(runner, lambda: build_ahead(design, runner.store))
+
+
+def _start_for_verilator(runner: StageRunner, build: Callable[[], Path]) -> None:
+    """On an idle core. A failure here is met again, and reported, by `simulate`."""
 
     def work() -> None:
         _version(runner, "verilator")  # tells the user if the tools must be installed
-        build_ahead(design, runner.store)
+        build()
 
     in_background(work)
 

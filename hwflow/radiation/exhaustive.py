@@ -20,6 +20,7 @@ from hwflow.radiation.workers import cache_blocks, map_in_threads
 from hwflow_board.metrics import predictions
 
 _BLOCK_SAMPLES = 16_384  # bounds the memory
+_SPARSE_WEIGHTS = 10_000  # in a smaller layer, multiplying all levels beats seeking the moved
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +124,11 @@ class _Site:
         self.sums_by_neuron = np.ascontiguousarray(sums.T)
         self.next_sums = later[0].accumulate(self.levels) if later else self.levels
         self.next_weights = later[0].weights if later else np.eye(sums.shape[1], dtype=layer.dtype)
+        self.sparse = None
+        if len(later) > 1 and later[1].weights.size >= _SPARSE_WEIGHTS:
+            levels, weights = later[0].activate(self.next_sums), later[1].weights
+            edges = np.pad(later[0].thresholds, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
+            self.sparse = levels, later[1].accumulate(levels), edges, weights
         self.top_inputs = inputs.max(axis=1)
         self.slopes, self.offsets = layer.weight_upsets
 
@@ -174,7 +180,10 @@ class _Site:
         places, effects = [np.empty(0, np.intp)], [np.empty((2, 0))]
         for part in cache_blocks(len(rows), len(weights)):
             outputs = kernels.nudged_sums(self.next_sums, rows[part], changes[part], weights)
-            if self.later:
+            if self.sparse:
+                sums = kernels.passed_on_sums(outputs, rows[part], *self.sparse)
+                outputs = respond(self.later[2:], self.later[1].activate(sums))
+            elif self.later:
                 outputs = respond(self.later[1:], self.later[0].activate(outputs))
             found = self.judge.effects(rows[part] + self.first_sample, outputs)
             places.append(found[0] + part.start)

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 _kernel = njit(cache=True, nogil=True)
 
@@ -43,6 +44,49 @@ def nudged_sums(
         source, target, change = sums[rows[item]], result[item], changes[item]
         for neuron in range(len(weights)):
             target[neuron] = source[neuron] + change * weights[neuron]
+    return result
+
+
+@_kernel
+def passed_on_sums(
+    nudged: np.ndarray,
+    rows: np.ndarray,
+    clean_levels: np.ndarray,
+    clean_sums: np.ndarray,
+    edges: np.ndarray,
+    weights: np.ndarray,
+) -> np.ndarray:
+    """The sums of the layer after a nudged one, whose level n lies from edge n up to edge n + 1.
+
+    From one nudge of a sample to its next, few levels move, and only their weights are added.
+    """
+    result, totals = np.empty((len(rows), weights.shape[1]), weights.dtype), clean_sums[0].copy()
+    levels, lows, highs = np.empty(len(edges), np.intp), edges[:, 0].copy(), edges[:, 0].copy()
+    moved = np.zeros(-(-len(edges) // 8) * 8, np.bool_)
+    any_of_eight = moved.view(np.uint64)
+    for item, row in enumerate(rows):
+        if item == 0 or row != rows[item - 1]:
+            for neuron in range(len(edges)):
+                levels[neuron] = level = np.uint8(clean_levels[row, neuron])
+                lows[neuron], highs[neuron] = edges[neuron, level], edges[neuron, level + 1]
+            for place in range(len(totals)):
+                totals[place] = clean_sums[row, place]
+        for neuron in range(len(edges)):
+            value = nudged[item, neuron]
+            moved[neuron] = (value < lows[neuron]) | (value >= highs[neuron])
+        for eight in range(len(any_of_eight)):
+            while any_of_eight[eight]:
+                neuron = 8 * eight + np.intp(trailing_zeros(any_of_eight[eight])) // 8
+                value = nudged[item, neuron]
+                step = 1 if value >= highs[neuron] else -1
+                levels[neuron] += step
+                lows[neuron] = edges[neuron, levels[neuron]]
+                highs[neuron] = edges[neuron, levels[neuron] + 1]
+                moved[neuron] = (value < lows[neuron]) | (value >= highs[neuron])
+                for place in range(len(totals)):
+                    totals[place] += np.float32(step) * weights[neuron, place]
+        for place in range(len(totals)):
+            result[item, place] = totals[place]
     return result
 
 

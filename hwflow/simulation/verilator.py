@@ -65,7 +65,7 @@ def obtain_simulator(
 ) -> Simulator:
     """Cached on the RTL and not on the memory files, so new weights need no new simulator."""
     store = store or Store()
-    tools = _toolchain(find_tool("verilator"), os.environ.get("CXX") or "c++")
+    tools = _tools()
     options = (*_VERILATOR_OPTIONS, "--assert" if assertions else "--no-assert")
     key = {
         "sources": [file_digest(build.folder / source) for source in build.sources],
@@ -89,7 +89,7 @@ def _build(
     (work / "bench.sv").write_text(bench_source(build))
     sources = [*(Path(name).name for name in build.sources), "bench.sv"]
     with ThreadPool(cpu_count()) as pool:
-        runtime = pool.apply_async(_runtime, (tools, store))
+        runtime = pool.apply_async(obtain_runtime, (store,))
         run_tool(
             "Verilator",
             [tools.verilator.path, *options, "--Mdir", ".", *sources],
@@ -138,8 +138,9 @@ def stream_constants(build: Build) -> dict[str, int]:
     }
 
 
-def _runtime(tools: _Toolchain, store: Store) -> Path:
+def obtain_runtime(store: Store) -> Path:
     """Verilator's own library, compiled once for all designs."""
+    tools = _tools()
 
     def build(folder: Path) -> None:
         source = folder / "runtime.cpp"
@@ -147,6 +148,10 @@ def _runtime(tools: _Toolchain, store: Store) -> Path:
         tools.compile("runtime.o", ["-c", source], folder)
 
     return store.obtain("simulator-runtime", tools.key, build) / "runtime.o"
+
+
+def _tools() -> _Toolchain:
+    return _toolchain(find_tool("verilator"), os.environ.get("CXX") or "c++")
 
 
 @cache

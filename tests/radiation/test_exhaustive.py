@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hwflow.basics.digest import digest
 from hwflow.network.integer import IntegerNetwork
 from hwflow.radiation import exhaustive
 from hwflow.radiation.exhaustive import run_campaign, total_flip_rate
@@ -79,6 +80,26 @@ def test_every_bit_of_a_regression_equals_brute_force(case):
         return changed, np.abs(after - targets).mean() - np.abs(before - targets).mean()
 
     assert_equals_brute_force(network, design, random_codes(network, 30), targets, judge)
+
+
+@pytest.mark.parametrize(
+    ("kind", "widths", "bits"),
+    [
+        ("dsp", [9, 7, 19, 11, 4], (8, 4, 4)),
+        ("dsp", [5, 3, 9, 3], (3, 3, 8)),
+        ("dsp", [4, 3, 300, 3], (8, 8, 8)),  # too wide for float32
+        ("lut", [9, 7, 19, 11, 4], (2, 2, 2)),
+        ("lut", [9, 7, 19, 11, 4], (1, 1, 1)),
+    ],
+)
+def test_the_shortcut_for_wide_layers_changes_nothing(monkeypatch, kind, widths, bits):
+    network = random_network(widths, *bits)
+    design = fold(network.shape, [(2, 3)] * (len(widths) - 1), kind=kind)
+    case = network, design, random_codes(network, 200), np.arange(200) % widths[-1]
+    plain = run_campaign(*case)
+    monkeypatch.setattr(exhaustive, "_SPARSE_WEIGHTS", 0)
+    assert digest(run_campaign(*case)) == digest(plain)
+    assert plain.weights[0].changed.any()
 
 
 def test_seven_bit_activations_in_several_blocks_equal_brute_force(monkeypatch):

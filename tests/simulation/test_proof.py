@@ -109,7 +109,7 @@ def test_a_new_verilator_is_not_served_from_the_cache(simulator, tmp_path, monke
     )
     newer.chmod(0o755)
     monkeypatch.setenv("HWFLOW_VERILATOR", str(newer))
-    monkeypatch.setattr(verilator, "_runtime", lambda tools, store: None)
+    monkeypatch.setattr(verilator, "obtain_runtime", lambda store: None)
     with pytest.raises(ToolError, match=r"(?s)^Verilator exited.*no licence.*verilator\.log"):
         verilator.obtain_simulator(simulator.build, assertions=True)
 
