@@ -76,15 +76,15 @@ def passed_on_sums(
             moved[neuron] = (value < lows[neuron]) | (value >= highs[neuron])
         for eight in range(len(any_of_eight)):
             while any_of_eight[eight]:
-                neuron = 8 * eight + np.intp(trailing_zeros(any_of_eight[eight])) // 8
-                value = nudged[item, neuron]
-                step = 1 if value >= highs[neuron] else -1
-                levels[neuron] += step
-                lows[neuron] = edges[neuron, levels[neuron]]
-                highs[neuron] = edges[neuron, levels[neuron] + 1]
-                moved[neuron] = (value < lows[neuron]) | (value >= highs[neuron])
+                mover = 8 * eight + np.intp(trailing_zeros(any_of_eight[eight])) // 8
+                value = nudged[item, mover]
+                step = 1 if value >= highs[mover] else -1
+                levels[mover] += step
+                lows[mover] = edges[mover, levels[mover]]
+                highs[mover] = edges[mover, levels[mover] + 1]
+                moved[mover] = (value < lows[mover]) | (value >= highs[mover])
                 for place in range(len(totals)):
-                    totals[place] += np.float32(step) * weights[neuron, place]
+                    totals[place] += np.float32(step) * weights[mover, place]
         for place in range(len(totals)):
             result[item, place] = totals[place]
     return result
