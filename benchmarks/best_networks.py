@@ -22,7 +22,6 @@ def main() -> None:
         help="a folder of IDX files; default: download",
     )
     parser.add_argument("--point", type=int, default=0, help="of the front")
-    parser.add_argument("--uniform", action="store_true", help="build 64-64-64 in its place")
     parser.add_argument("--output", type=Path, default=Path("runs"))
     options = parser.parse_args()
     config = tomllib.loads(options.config.read_text())
@@ -35,8 +34,7 @@ def main() -> None:
     search = hwflow.search(config, folder / "search", quiet=True).results["search"]
     print(*search["summary"], f"Search: {time.monotonic() - start:.0f} s", sep="\n", flush=True)
     del config["search"]
-    hidden = [64, 64, 64] if options.uniform else search["selected"]
-    config["model"] = {"hidden": hidden, **search["selected_bits"]}
+    config["model"] = {"hidden": search["selected"], **search["selected_bits"]}
     if search["selected_loss"]:
         config["train"]["loss"] = search["selected_loss"]
     proofs = []
