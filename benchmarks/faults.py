@@ -1,6 +1,6 @@
 """Times the exhaustive upset campaign against rerunning the network in float32 for each upset.
 
-    python -m benchmarks.faults MNIST_FOLDER [CASE ...]
+    python -m benchmarks.faults [CASE ...]
 
 A case is hidden widths and the input, weight and activation bits, such as 64-64-64:8,4,4.
 """
@@ -69,7 +69,7 @@ def rerun_seconds(network, features):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("mnist", type=Path)
+    parser.add_argument("--mnist", type=Path, help="a folder of IDX files; default: download")
     parser.add_argument("cases", nargs="*", default=CASES)
     parser.add_argument("--epochs", type=int, default=10)
     arguments = parser.parse_args()

@@ -1,6 +1,6 @@
 """Does Rob, or rho, predict the damage that upsets do? Asked of the hot-to-cold walk on MNIST.
 
-    python -m benchmarks.faults_premise MNIST_FOLDER runs/thermal-study/networks
+    python -m benchmarks.faults_premise runs/thermal-study/networks
 
 benchmarks/thermal.py writes the networks. Rob and rho are as the search sees them, on validation
 data; the damage is measured on the test set.
@@ -93,7 +93,7 @@ def draw(runs, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("mnist", type=Path)
+    parser.add_argument("--mnist", type=Path, help="a folder of IDX files; default: download")
     parser.add_argument("networks", type=Path)
     parser.add_argument("--output", type=Path, default=Path("runs/faults-premise"))
     arguments = parser.parse_args()

@@ -1,6 +1,6 @@
 """Checks the upset campaign against Verilator, with bits really inverted in the memory files.
 
-    python -m benchmarks.faults_rtl MNIST_FOLDER
+    python -m benchmarks.faults_rtl
 
 The network is MNIST's 784-64-64-64-10 at 2 bits, with both kinds of matrix layer.
 """
@@ -11,8 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from faults import trained
 
+from benchmarks.faults import trained
 from hwflow.basics.budget import Budget
 from hwflow.compiler.cells import threshold_cell, weight_cell
 from hwflow.compiler.compile import compile_network
@@ -49,7 +49,7 @@ def choose(campaign, upsets):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("mnist", type=Path)
+    parser.add_argument("--mnist", type=Path, help="a folder of IDX files; default: download")
     parser.add_argument("--upsets", type=int, default=200)
     parser.add_argument("--samples", type=int, default=1_000)
     arguments = parser.parse_args()
