@@ -68,7 +68,7 @@ class Quantisers:
         limits = [self.feeding(layer).limit for layer in range(len(widths) - 1)]
         spreads = recipe.upset_noise * np.sqrt(widths[:-1]) * limits
         spreads[:-1] *= _HIDDEN_NOISE_SHARE
-        return spreads
+        return spreads * 2 if self.weights.bipolar else spreads  # every upset then flips a sign
 
 
 def muted_features(data: TrainingData, candidate: Candidate, recipe: Recipe) -> tuple[int, ...]:

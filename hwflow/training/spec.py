@@ -89,8 +89,9 @@ class Candidate:
 
     def adapt(self, recipe: Recipe) -> Recipe:
         """What the recipe comes to for this network. Its batches stay the same."""
-        if self.weight_bits == 1:  # decay could only make such a weight flicker
-            recipe = replace(recipe, weight_rate=recipe.sign_rate, weight_decay=0.0)
+        if self.weight_bits == 1:  # a pull toward zero could only make such a weight flicker
+            rate = recipe.sign_rate
+            recipe = replace(recipe, weight_rate=rate, weight_decay=0.0, weight_penalty=0.0)
         return replace(recipe, loss=self.loss or recipe.loss)
 
     def shape(self, data: TrainingData) -> NetworkShape:

@@ -43,6 +43,16 @@ def test_the_users_keys_win():
     assert recipe.upset_noise
 
 
+def test_nothing_pulls_one_bit_weights_toward_zero():
+    candidate, recipe = resolve(ModelSpec(), TrainSpec(harden=True), problems.images())
+    assert candidate.adapt(recipe) == recipe
+    assert recipe.weight_decay
+    assert recipe.weight_penalty
+    binary = replace(candidate, weight_bits=1).adapt(recipe)
+    assert (binary.weight_decay, binary.weight_penalty) == (0, 0)
+    assert binary.weight_rate > recipe.weight_rate
+
+
 def test_bright_images_keep_an_even_grid():
     data = problems.images()
     bright = replace(data, train=Split(255 - data.train.x, data.train.y))
