@@ -83,7 +83,7 @@ def default_recipe(
         norm_rate=0.01,
         frozen_share=0.3 if data.is_regression else 0.0,
     )
-    if not data.image_shape:
+    if not data.image_shape or data.is_regression:  # moving an image may change its targets
         return recipe
     # Long runs can afford small steps, which disturb fewer of the rounded weights.
     rate = float(np.clip(2.7 / math.sqrt(recipe.epochs * steps_per_epoch), 0.03, 0.1))

@@ -62,11 +62,11 @@ class TrainSpec(Spec):
     learning_rate: Annotated[StrictFloat, Field(gt=0, le=1)] | None = None
     """The peak rate of the latent weights, which lie in [-1, 1]. Unset: the recipe's."""
     augment: StrictBool | None = None
-    """Shift and distort images a little. Unset: yes, unless they have noise."""
-    mirror: StrictBool = False
+    """Shift and distort images a little. Unset: for noiseless images with classes."""
+    flip: StrictBool = False
     """Show a quarter of the images mirrored left to right. For objects, not for writing."""
     loss: ClassLoss | None = None
-    """squared trades some Acc for Rob. Unset: the recipe's; the Pareto search tries both."""
+    """squared trades some Acc for Rob. Unset: the recipe's; a Pareto search for Rob tries both."""
     balance: StrictBool = False
     """Show each class equally often, which raises Acc on rare classes at some cost to the rest."""
     brevitas_only: StrictBool = False
@@ -139,7 +139,7 @@ def check_trainable(shape: NetworkShape) -> None:
 
 def _is_dark(data: TrainingData) -> bool:
     """With few grey levels there is nothing to gain, and noise needs a symmetric grid."""
-    if not data.image_shape or data.peak < 255 or data.noise:
+    if not data.image_shape or data.is_regression or data.peak < 255 or data.noise:
         return False
     return bool(data.train.x[:2_000].mean() < _DARK_BELOW * data.peak)
 
@@ -153,10 +153,11 @@ def _recipe(train: TrainSpec, data: TrainingData) -> Recipe:
                 f"train.{key} asks for a way to train classifiers, but the task is regression.",
                 f"Remove train.{key}.",
             )
-    for key in ("augment", "mirror"):
+    for key in ("augment", "flip"):
         if getattr(train, key) and not data.image_shape:
             raise InputError(
-                f"train.{key} moves pixels, but the data are not images.", f"Remove train.{key}."
+                f"train.{key} needs two-dimensional greyscale images, which the data are not.",
+                f"Remove train.{key}.",
             )
     recipe = (
         PAPER if train.recipe == "paper" else default_recipe(data, train.batch_size, train.epochs)
@@ -171,7 +172,7 @@ def _recipe(train: TrainSpec, data: TrainingData) -> Recipe:
         batch_size=min(train.batch_size or recipe.batch_size, len(data.train)),
         weight_rate=train.learning_rate or recipe.weight_rate,
         sign_rate=train.learning_rate or recipe.sign_rate,
-        mirror=_MIRRORED_SHARE * train.mirror,
+        mirror=_MIRRORED_SHARE * train.flip,
         balance=train.balance,
         brevitas_only=train.brevitas_only,
     )

@@ -16,11 +16,13 @@ class Warps:
         count, centre = max(_POOL_VALUES // pixels, _WARPS_AT_ONCE), (sides - 1) / 2
         matrices = np.eye(2) + rng.normal(0, recipe.stretch, (count, 2, 2))
         matrices[rng.random(count) < recipe.mirror, 1] *= -1
-        places = matrices @ (np.indices(shape).reshape(2, -1) - centre) + centre
-        places = np.rint(places + rng.normal(0, recipe.shift, (count, 2, 1))).astype(np.intp)
-        inside = ((places >= 0) & (places < sides)).all(axis=1)
-        self._sources = np.where(inside, places[:, 0] * shape[1] + places[:, 1], pixels)
-        self._rng = rng
+        moves = rng.normal(0, recipe.shift, (count, 2, 1))
+        offsets = np.indices(shape).reshape(2, -1) - centre
+        self._sources, self._rng = np.empty((count, pixels), np.int32), rng
+        for sources, matrix, move in zip(self._sources, matrices, moves, strict=True):
+            places = np.rint(matrix @ offsets + centre + move)
+            inside = ((places >= 0) & (places < sides)).all(axis=0)
+            sources[:] = np.where(inside, places[0] * shape[1] + places[1], pixels)
 
     def apply(self, images: np.ndarray) -> np.ndarray:
         """`images` has a row for each. Neighbouring rows get different warps."""

@@ -19,6 +19,7 @@ from tests.training import problems
         (replace(problems.images(), image_shape=(3, 14)), (2, 2, 2), 0.3, True),  # no blank border
         (problems.table(), (8, 4, 4), 0, False),
         (problems.prices(), (8, 6, 6), 0, False),
+        (replace(problems.prices(), image_shape=(1, 3), peak=255.0), (8, 6, 6), 0, False),
     ],
 )
 def test_defaults_follow_the_data(data, bits, shift, root):
@@ -76,8 +77,8 @@ def test_the_papers_recipe_is_binary_and_drops_its_rate_where_published():
         ({}, {"harden": True}, problems.prices(), "Remove train.harden"),
         ({}, {"balance": True}, problems.prices(), "Remove train.balance"),
         ({}, {"loss": "squared"}, problems.prices(), "Remove train.loss"),
-        ({}, {"augment": True}, problems.table(), "not images"),
-        ({}, {"mirror": True}, problems.table(), "not images"),
+        ({}, {"augment": True}, problems.table(), "greyscale images"),
+        ({}, {"flip": True}, problems.table(), "greyscale images"),
         ({"hidden": [9_000, 9_000]}, {}, problems.table(), "at most 20,000,000"),
         ({}, {}, replace(problems.table(), train=Split(np.ones((1, 5)), np.ones(1))), "2 rows"),
     ],
