@@ -23,7 +23,14 @@ PAIRED_SUM_LIMIT = 2_800
 _PAIR_BASE = np.float32(5_793)
 
 _f32 = np.float32
-_inner = njit(fastmath=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+# Unless it is inlined, a function rounds differently when just compiled than when loaded from disk.
+_inner = njit(
+    fastmath=True,
+    error_model="numpy",
+    forceinline=True,
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
+)
 _entry = njit(fastmath=True, error_model="numpy", no_cfunc_wrapper=True, cache=True, nogil=True)
 
 

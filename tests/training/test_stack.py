@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -133,3 +136,29 @@ def test_the_gpu_path_trains_as_well_on_pytorchs_cpu_device(monkeypatch):
         assert batched.state.widths == expected.state.widths
         assert batched.curve[0]["loss"] == pytest.approx(expected.curve[0]["loss"], rel=0.05)
         assert batched.validation["accuracy"] > 85
+
+
+def print_results():
+    """Of every branch of the kernels, after enough steps for a rounding difference to show."""
+    candidates = [
+        Candidate((9, 7), bits, bits, bits, seed=0, loss=loss)
+        for bits in (1, 2, 8)
+        for loss in (None, "squared")
+    ]
+    outcomes = train_stack(DATA, candidates, replace(RECIPE, upset_noise=0.2))
+    outcomes += train_stack(DATA, candidates[:1], replace(PAPER, epochs=4))
+    prices = problems.prices()
+    outcomes += train_stack(prices, candidates[4:5], replace(default_recipe(prices), epochs=4))
+    print(digest([outcome.state for outcome in outcomes]))
+
+
+def test_the_first_run_after_an_install_gives_the_same_bits_as_later_ones(tmp_path, pytestconfig):
+    program = "from tests.training.test_stack import print_results; print_results()"
+    root = pytestconfig.rootpath
+    empty_cache = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    compiled, loaded = (
+        subprocess.check_output([sys.executable, "-c", program], env=empty_cache, cwd=root)
+        for _ in range(2)
+    )
+    assert any(tmp_path.iterdir())
+    assert compiled == loaded != b""

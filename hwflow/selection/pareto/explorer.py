@@ -125,7 +125,7 @@ class Explorer:
             if name != self.goal.metric and points and name in points[0].screening
         ] or [by_goal]
         turn %= len(others)
-        wide = chain.from_iterable(zip(*others[turn:], *others[:turn], strict=True))
+        wide = chain.from_iterable(zip(*others[turn:], *others[:turn], strict=False))
         return _interleave(iter(by_goal), wide)
 
     def ranked(self) -> list[Point]:
