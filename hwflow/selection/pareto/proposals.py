@@ -69,7 +69,8 @@ class Choices:
         """Changes the bit widths or the loss, the size or the depth, and jostles the widths."""
         change, other = rng.choice(["bits", "size", "depth"]), self.sample(rng)
         if change == "bits" or self.shapes:
-            key = str(rng.choice([*BIT_KEYS, "loss", *["hidden"] * bool(self.shapes)]))
+            keys = [*BIT_KEYS, "loss"]
+            key = str(rng.choice([*keys, "hidden"] if self.shapes else keys))
             if (child := replace(parent, **{key: getattr(other, key)})) != parent or self.shapes:
                 return child
         neurons = sum(parent.hidden) * (rng.lognormal(0, 0.3) if change == "size" else 1)
